@@ -1,0 +1,114 @@
+#include <backsolve/cli/session.hpp>
+#include <backsolve/io/formats.hpp>
+#include <backsolve/io/output_file.hpp>
+#include <backsolve/io/text_table.hpp>
+
+#include <unistd.h>
+
+#include <chrono>
+#include <filesystem>
+
+namespace backsolve::cli {
+namespace {
+
+std::string choose_format(const Settings& settings) {
+  const bool on_terminal = settings.output == "-" && isatty(STDOUT_FILENO) != 0;
+  std::string format = settings.format;
+  const std::string extension = std::filesystem::path(settings.output).extension();
+  if (format.empty() && extension.size() > 1) {
+    format = io::format_name(extension.substr(1));
+    if (!contains(settings.formats, format)) {
+      fail_usage("{}: the extension names no format that this tool writes ({}); change it or add --format",
+                 printable(settings.output), join(settings.formats));
+    }
+  }
+  if (format.empty()) format = on_terminal && settings.text_on_terminal ? "txt" : settings.formats[0];
+  if (on_terminal && io::is_binary_format(format)) {
+    fail_usage("the result is binary, and standard output is a terminal; pipe it on, or add -o FILE.{}", format);
+  }
+  return format;
+}
+
+/// A line every second on a terminal, rewritten in place; in a log, at intervals that double.
+std::function<void(std::size_t, std::size_t)> progress_printer(const std::string& tool) {
+  using Clock = std::chrono::steady_clock;
+  const bool terminal = isatty(STDERR_FILENO) != 0;
+  return [tool, terminal, start = Clock::now(), due = terminal ? 1.0 : 15.0](std::size_t done, std::size_t total) mutable {
+    const double elapsed = std::chrono::duration<double>(Clock::now() - start).count();
+    if (elapsed < due || done >= total) return;
+    due = terminal ? elapsed + 1 : 2 * elapsed;
+    fmt::print(stderr, "{}: {} %{}", tool, 100 * done / total, terminal ? " \r" : "\n");
+  };
+}
+
+}  // namespace
+
+Session::Session(Settings settings) : settings_(std::move(settings)) {
+  settings_.format = choose_format(settings_);
+  output_ = at_place(output_name(), [&] { return std::make_unique<io::OutputFile>(settings_.output); });
+  if (settings_.quiet) return;
+  report_.on_progress = progress_printer(settings_.tool);
+  if (settings_.verbose) report_.on_detail = [this](const std::string& line) { say(line); };
+}
+
+Session::~Session() = default;
+
+std::string Session::output_name() const {
+  return settings_.output == "-" ? "standard output" : io::display_name(settings_.output);
+}
+
+void Session::say(const std::string& line) const { fmt::print(stderr, "{}: {}\n", settings_.tool, line); }
+
+Dataset Session::read_source(const std::string& source, const Naming& naming) {
+  Dataset dataset = io::read_dataset(source, naming);
+  // In other people's files the attribute may mean anything.
+  const std::string status = dataset.attributes.text("status");
+  if (!status.empty() && dataset.attributes.contains("backsolve_format")) report_.doubt(status);
+  return dataset;
+}
+
+Dataset Session::read(std::size_t index) {
+  Dataset dataset = read_source(settings_.inputs.at(index), settings_.naming);
+  const std::string history(trim(dataset.attributes.text("history")));
+  if (!history.empty() && !contains(history_, history)) history_.push_back(history);
+  return dataset;
+}
+
+void Session::write(Dataset dataset) {
+  if (format() == "txt") {
+    write_bytes(io::format_table(dataset));
+    return;
+  }
+  history_.push_back(settings_.command);
+  dataset.attributes["history"] = join(history_, "\n");
+  dataset.attributes.erase("status");
+  // The input is at fault where a value cannot be computed; the output where one cannot be written.
+  const std::string input = settings_.inputs.empty() ? "" : io::display_name(settings_.inputs[0]);
+  for (Variable& variable : dataset.variables) variable.blame(input);
+  at_place(output_name(), [&] {
+    io::write_dataset(dataset, format(), output_->file(), report_);
+    output_->commit();
+  });
+}
+
+void Session::write_bytes(const std::string& bytes) {
+  at_place(output_name(), [&] {
+    output_->file().append(bytes);
+    output_->commit();
+  });
+}
+
+ExitStatus Session::finish() {
+  if (!settings_.quiet) {
+    for (const std::string& note : report_.notes()) say(note);
+  }
+  const std::string status = report_.status();
+  if (!status.empty()) say("the result is not to be trusted: " + status);
+  if (!difference_.empty()) {
+    say(difference_);
+    return ExitStatus::differs;
+  }
+  return status.empty() ? ExitStatus::done : ExitStatus::undetermined;
+}
+
+}  // namespace backsolve::cli

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <backsolve/core/dataset.hpp>
+#include <backsolve/core/error.hpp>
+#include <backsolve/core/naming.hpp>
+#include <backsolve/core/report.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace backsolve::io {
+class OutputFile;
+}
+
+namespace backsolve::cli {
+
+/// What the options that every tool has came to.
+struct Settings {
+  std::string tool;
+  std::string command;  ///< This run's line of history.
+  Names inputs;
+  Naming naming;
+  std::string output = "-";
+  std::string format;
+  Names formats;  ///< Those that the tool writes, the default first.
+  bool text_on_terminal = false;
+  std::size_t threads = 0;
+  std::uint64_t seed = 0;
+  bool quiet = false;
+  bool verbose = false;
+};
+
+/// One run of a tool: its inputs, its output, and what it tells the user.
+class Session {
+ public:
+  /// Refuses an output that cannot be written, before any work is done.
+  explicit Session(Settings settings);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  [[nodiscard]] const Names& inputs() const { return settings_.inputs; }
+  [[nodiscard]] std::uint64_t seed() const { return settings_.seed; }
+  [[nodiscard]] const std::string& format() const { return settings_.format; }
+  Report& report() { return report_; }
+
+  /// A positional input, under `--axes` and `--rename`. Its history is carried on.
+  Dataset read(std::size_t index = 0);
+
+  /// `interpret(dataset)` for the file that an option names, or nothing if it names none. Errors name that file,
+  /// and as with `read`, a status in it is passed on.
+  template <class Interpret>
+  auto read_file(const std::string& source, const Interpret& interpret) {
+    std::optional<std::decay_t<decltype(interpret(Dataset{}))>> result;
+    if (!source.empty()) at_place(printable(source, 400), [&] { result = interpret(read_source(source, {})); });
+    return result;
+  }
+
+  /// Computes the result while writing it, with its history.
+  void write(Dataset dataset);
+  void write_bytes(const std::string& bytes);
+
+  /// Ends the run with status 4, once the result is written.
+  void mark_different(const std::string& reason) { difference_ = reason; }
+
+  /// Prints the summary. It waits until now so that a failed run leaves one message.
+  ExitStatus finish();
+
+ private:
+  void say(const std::string& line) const;
+  Dataset read_source(const std::string& source, const Naming& naming);
+  [[nodiscard]] std::string output_name() const;
+
+  Settings settings_;
+  Report report_;
+  std::unique_ptr<io::OutputFile> output_;
+  Names history_;
+  std::string difference_;
+};
+
+}  // namespace backsolve::cli

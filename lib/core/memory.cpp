@@ -1,0 +1,49 @@
+#include <backsolve/core/error.hpp>
+#include <backsolve/core/memory.hpp>
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+namespace backsolve {
+namespace {
+
+/// Lowers `limit` to the tightest one of the process's control group and its ancestors, in either version.
+void apply_control_groups(double& limit) {
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find(":memory:") == std::string::npos) continue;
+    for (std::string group = line.substr(line.rfind(':') + 1);; group.erase(group.rfind('/'))) {
+      std::ifstream file(unified ? "/sys/fs/cgroup" + group + "/memory.max"
+                                 : "/sys/fs/cgroup/memory" + group + "/memory.limit_in_bytes");
+      if (double bytes = 0; file >> bytes) limit = std::min(limit, bytes);
+      if (group.find('/') == std::string::npos) break;
+    }
+  }
+}
+
+double memory_limit() {
+  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit cap{};
+    if (getrlimit(resource, &cap) == 0) limit = std::min(limit, static_cast<double>(cap.rlim_cur));
+  }
+  apply_control_groups(limit);
+  return limit;
+}
+
+}  // namespace
+
+void require_memory(double bytes, std::string_view purpose) {
+  if (bytes <= 4.0 * slab_bytes) return;
+  static const double limit = memory_limit();
+  if (bytes > 0.9 * limit) {
+    fail("{} needs {:.3g} GB of memory, and this job has {:.3g} GB", purpose, bytes / 1e9, limit / 1e9);
+  }
+}
+
+}  // namespace backsolve

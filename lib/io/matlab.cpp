@@ -1,0 +1,117 @@
+#include <backsolve/core/error.hpp>
+#include <backsolve/core/memory.hpp>
+#include <backsolve/io/matlab.hpp>
+
+#include <matio.h>
+
+#include <optional>
+
+namespace backsolve::io {
+namespace {
+
+using MatVariable = std::unique_ptr<matvar_t, decltype(&Mat_VarFree)>;
+
+thread_local std::string complaint;
+
+void require_no_complaint() {
+  if (!complaint.empty()) fail("the MATLAB file is damaged or cut short ({})", std::exchange(complaint, ""));
+}
+
+/// The library stops quietly at a cut, so check that the elements of a version 5 file end where the file does.
+void require_whole(const File& file) {
+  const bool swapped = file.read(126, 2) != "IM";
+  std::size_t offset = 128;
+  while (offset + 8 <= file.size()) {
+    std::uint32_t length = 0;
+    file.read_exactly(offset + 4, 4, &length);
+    offset += 8 + std::size_t{swapped ? __builtin_bswap32(length) : length};
+  }
+  if (offset != file.size()) fail("the MATLAB file is cut short");
+}
+
+std::optional<Type> part_type(const matvar_t& array) {
+  if (array.class_type == MAT_C_DOUBLE) return Type::float64;
+  if (array.class_type == MAT_C_SINGLE) return Type::float32;
+  if (array.class_type < MAT_C_INT8 || array.class_type > MAT_C_UINT64) return std::nullopt;
+  return static_cast<Type>(static_cast<int>(Type::int8) + array.class_type - MAT_C_INT8);
+}
+
+Array values_of(const matvar_t& array, Type part, const Shape& shape) {
+  const auto copy = [&](const void* data) {
+    const Array column_major(part, {shape.rbegin(), shape.rend()});
+    std::copy_n(static_cast<const char*>(data), column_major.size() * element_size(part),
+                static_cast<char*>(column_major.data()));
+    return column_major.transposed();
+  };
+  if (array.isComplex == 0) return copy(array.data);
+  const auto* halves = static_cast<const mat_complex_split_t*>(array.data);
+  const std::vector<double> real = copy(halves->Re).numbers();
+  const std::vector<double> imaginary = copy(halves->Im).numbers();
+  Array joined(Type::complex128, shape);
+  std::ranges::transform(real, imaginary, joined.values<std::complex<double>>().begin(),
+                         [](double re, double im) { return std::complex(re, im); });
+  return joined;
+}
+
+struct Source {
+  FilePointer file;
+  std::shared_ptr<mat_t> mat;
+};
+
+Array load(const Source& source, const Names& path, Type part, const Shape& shape) {
+  require_memory(3.0 * static_cast<double>(element_count(shape) * element_size(part)),
+                 "an array of a MATLAB file before version 7.3 (save it with -v7.3)");
+  const MatVariable top(Mat_VarRead(source.mat.get(), path[0].c_str()), Mat_VarFree);
+  matvar_t* array = top.get();
+  for (std::size_t i = 1; i < path.size() && array != nullptr; ++i) {
+    array = Mat_VarGetStructFieldByName(array, path[i].c_str(), 0);
+  }
+  require_no_complaint();
+  if (array == nullptr || array->data == nullptr) fail("the MATLAB file is damaged at '{}'", join(path, "."));
+  return values_of(*array, part, shape);
+}
+
+void add_arrays(const Source& source, matvar_t& array, const Names& path, Dataset& dataset) {
+  const Shape shape(array.dims, array.dims + array.rank);
+  if (array.class_type == MAT_C_STRUCT && element_count(shape) == 1) {
+    for (unsigned i = 0; i < Mat_VarGetNumberOfFields(&array); ++i) {
+      Names member = path;
+      member.emplace_back(Mat_VarGetStructFieldnames(&array)[i]);
+      if (matvar_t* field = Mat_VarGetStructFieldByIndex(&array, i, 0)) add_arrays(source, *field, member, dataset);
+    }
+  }
+  const auto part = part_type(array);
+  if (!part || element_count(shape) == 0) return;
+  const auto reader = [source, path, stored = *part, shape, loaded = std::make_shared<Array>()](std::size_t first,
+                                                                                              std::size_t count) {
+    if (loaded->size() == 0) *loaded = load(source, path, stored, shape);
+    return loaded->rows(first, count);
+  };
+  const Type type = array.isComplex != 0 ? Type::complex128 : *part;
+  dataset.put(as_matlab_user_sees({join(path, "/"), Names(shape.size()), shape, type, {}, reader}));
+}
+
+}  // namespace
+
+Variable as_matlab_user_sees(const Variable& variable) {
+  if (variable.rank() != 2 || (variable.shape[0] != 1 && variable.shape[1] != 1)) return variable;
+  return variable.size() == 1 ? variable.reshaped({}, {}) : variable.reshaped({""}, {variable.size()});
+}
+
+Dataset read_matlab(const FilePointer& file) {
+  require_whole(*file);
+  Mat_LogInitFunc("backsolve", [](int level, char* message) {
+    if (level <= MATIO_LOG_LEVEL_CRITICAL) complaint = message;
+  });
+  mat_t* opened = Mat_Open(file->path().c_str(), MAT_ACC_RDONLY);
+  if (opened == nullptr) fail("the MATLAB file is damaged");
+  const Source source{file, {opened, Mat_Close}};
+  Dataset dataset;
+  while (const MatVariable array{Mat_VarReadNextInfo(opened), Mat_VarFree}) {
+    if (array->name != nullptr && *array->name != '\0') add_arrays(source, *array, {array->name}, dataset);
+  }
+  require_no_complaint();
+  return dataset;
+}
+
+}  // namespace backsolve::io

@@ -1,0 +1,86 @@
+#include <backsolve/core/error.hpp>
+#include <backsolve/core/number.hpp>
+#include <backsolve/core/text.hpp>
+#include <backsolve/io/text_lines.hpp>
+
+#include <algorithm>
+
+namespace backsolve::io {
+namespace {
+
+constexpr std::size_t fetch_bytes = std::size_t{1} << 20U;
+constexpr std::size_t longest_line = std::size_t{16} << 20U;
+
+/// The position of the quote that closes the one at the start of `text`.
+std::size_t closing_quote(std::string_view text) {
+  std::size_t at = text.find('"', 1);
+  while (at != std::string_view::npos && text.substr(at + 1).starts_with('"')) at = text.find('"', at + 2);
+  return at;
+}
+
+}  // namespace
+
+std::optional<std::string_view> LineReader::next() {
+  std::size_t end = buffer_.find(ending_, start_);
+  while (end == std::string::npos) {
+    const std::string more = file_->read(offset_, fetch_bytes);
+    if (more.empty()) break;
+    if (offset_ == 0 && more.find('\n') == std::string::npos) ending_ = '\r';
+    buffer_.erase(0, std::exchange(start_, 0));
+    if (buffer_.size() > longest_line) fail("line {} is longer than 16 MB", number_ + 1);
+    buffer_ += offset_ == 0 ? without_byte_order_mark(more) : more;
+    offset_ += more.size();
+    end = buffer_.find_first_of(ending_);
+  }
+  if (start_ >= buffer_.size()) return std::nullopt;
+  end = std::min(end, buffer_.size());
+  const std::string_view line = std::string_view(buffer_).substr(start_, end - start_);
+  start_ = end + 1;
+  ++number_;
+  return line;
+}
+
+void split_cells(std::string_view line, char separator, Cells& cells) {
+  cells.clear();
+  const bool blanks = separator == ' ';
+  if (blanks) line = trim(line);
+  const auto separates = [=](char c) { return c == separator || (blanks && c == '\t'); };
+  for (;;) {
+    while (!line.empty() && (line[0] == ' ' || (blanks && line[0] == '\t'))) line.remove_prefix(1);
+    const std::size_t quote = line.starts_with('"') ? closing_quote(line) : std::string_view::npos;
+    std::size_t end = quote == std::string_view::npos ? 0 : quote;
+    while (end < line.size() && !separates(line[end])) ++end;
+    const std::string_view cell = trim(line.substr(0, end));
+    cells.push_back(quote != std::string_view::npos && quote + 1 == cell.size() ? trim(cell.substr(1, quote - 1)) : cell);
+    if (end == line.size()) return;
+    line.remove_prefix(end + 1);
+  }
+}
+
+std::string cell_text(std::string_view cell) {
+  if (cell.starts_with('\'') && cell.find_first_of("=+-@") == 1) cell.remove_prefix(1);
+  std::string text(cell);
+  for (std::size_t at = 0; (at = text.find("\"\"", at)) != std::string::npos; ++at) text.erase(at, 1);
+  return text;
+}
+
+bool is_comment(std::string_view line) {
+  line = trim(line);
+  return (line.starts_with('#') && !line.starts_with("#N/A")) || line.starts_with('%');
+}
+
+bool is_missing(std::string_view cell) {
+  static const Names marks{"na", "n/a", "#n/a", "null", "none", "-", "--"};
+  return cell.empty() || (cell.size() <= 4 && contains(marks, lower_case(cell)));
+}
+
+std::optional<double> try_comma_number(std::string_view cell) {
+  const std::size_t comma = cell.find(',');
+  const auto digit_at = [&](std::size_t at) { return at < cell.size() && cell[at] >= '0' && cell[at] <= '9'; };
+  if (comma == std::string_view::npos || !digit_at(comma - 1) || !digit_at(comma + 1)) return std::nullopt;
+  std::string pointed(cell);
+  pointed[comma] = '.';
+  return try_number(pointed);
+}
+
+}  // namespace backsolve::io
