@@ -1,0 +1,94 @@
+#include <backsolve/core/error.hpp>
+#include <backsolve/core/number.hpp>
+#include <backsolve/core/random.hpp>
+#include <backsolve/infrared/forward.hpp>
+#include <backsolve/inverse/imaging.hpp>
+
+namespace backsolve::infrared {
+namespace {
+
+Variable radiance_of(const Variable& temperature, UnitConversion kelvin, const Radiometry& radiometry,
+                     const std::vector<double>& emissivity) {
+  return temperature.mapped(Type::float64, [=](std::size_t first_row, const Array& slab) {
+    return convert_pixels(slab, Type::float64, [&](std::span<double> values, std::size_t first) {
+      std::size_t at = first_row * temperature.row_size() + first;
+      for (double& value : values) {
+        if (kelvin(value) <= 0) {
+          fail("the temperature {:.5g} at {} is below absolute zero; check --units", value, temperature.describe_position(at));
+        }
+        value = radiometry.signal(kelvin(value), emissivity[at++ % emissivity.size()]);
+      }
+    });
+  });
+}
+
+Variable through_optics(const Variable& radiance, const inverse::Optics& optics) {
+  const std::shared_ptr<const inverse::LinearOperator<double>> imaging = inverse::imaging_operator<double>(optics);
+  const Variable scenes = as_stack(radiance, 2);
+  const auto compute = [=](std::size_t first, std::size_t count) {
+    const Array pictures(Type::float64, {count, imaging->output_size()});
+    for (std::size_t i = 0; i < count; ++i) {
+      const Array scene = scenes.read(first + i, 1);
+      require_finite(scenes, first + i, scene);
+      imaging->apply(scene.values<double>(), pictures.rows(i, 1).values<double>());
+    }
+    return std::vector{pictures};
+  };
+  const Variable pictures{"signal", {"frame", "pixel"}, {scenes.rows(), imaging->output_size()}, Type::float64, {},
+                          joint_readers(1, compute)[0]};
+  return pictures.reshaped(radiance.axes, inverse::with_extent(radiance, optics.picture()));
+}
+
+Variable with_noise(const Variable& signal, double spread, const Random& random, Type type) {
+  return signal.mapped(type, [=, row_size = signal.row_size()](std::size_t first_row, const Array& slab) {
+    return convert_pixels(slab, type, [&](std::span<double> values, std::size_t first) {
+      if (spread == 0) return;
+      std::vector<double> noise(values.size());
+      random.fill_normal(first_row * row_size + first, noise);
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] += spread * noise[i];
+    });
+  });
+}
+
+}  // namespace
+
+Dataset simulate_camera(const Dataset& scene, const ForwardOptions& options, Report& report) {
+  const Variable temperature = scene.main();
+  const Quantity quantity = quantity_of(scene, temperature);
+  if (quantity == Quantity::signal || quantity == Quantity::apparent) {
+    fail("it is what a camera saw, not a scene of true temperatures; run irinvert first");
+  }
+  const inverse::Optics optics{options.psf, options.boundary, options.decimation, frame_extent(temperature)};
+  if (optics.picture().size() == 0) fail("--decimate {} is more than the scene's size", options.decimation);
+  const UnitConversion kelvin = to_kelvin(temperature, options.scene.units);
+  const Radiometry radiometry(options.scene.settings);
+
+  Stage stage("radiometry", radiometry.settings());
+  stage.attributes["temperature_units"] = canonical_unit(options.scene.units.empty() ? temperature.units() : options.scene.units);
+  std::vector<double> emissivity{radiometry.emissivity()};
+  if (options.scene.emissivity_map) {
+    emissivity = read_emissivity_map(*options.scene.emissivity_map, optics.scene);
+    const bool shares_axes = options.decimation == 1 && temperature.rank() > 1;
+    const Names axes = shares_axes ? Names(temperature.axes.end() - 2, temperature.axes.end()) : Names{"scene_y", "scene_x"};
+    stage.put(Variable::of("emissivity_map", axes, Array::of(emissivity, optics.scene.shape())));
+  }
+
+  Variable signal = radiance_of(temperature, kelvin, radiometry, emissivity);
+  if (optics.psf || optics.decimation > 1) signal = through_optics(signal, optics);
+  const Response& response = radiometry.response();
+  signal = with_noise(signal, options.noise * response.slope(noise_reference_temperature),
+                      Random(options.seed, "camera noise"), floating_type(temperature.type));
+  signal.name = "signal";
+  signal.attributes = {{"quantity", "signal"},
+                       {"units", response.exponent > 0 ? fmt::format("K^{}", response.exponent) : "counts"}};
+
+  Dataset result = scene.derived(signal);
+  result.attributes.erase("quantity");
+  inverse::resample_coordinates(scene, static_cast<double>(options.decimation), result);
+  result.model = {stage};
+  optics.add_to_model(result);
+  report.note("{} at {}", describe(signal.shape), radiometry.describe(options.scene.emissivity_map.has_value()));
+  return result;
+}
+
+}  // namespace backsolve::infrared

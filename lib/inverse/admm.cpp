@@ -1,0 +1,140 @@
+#include <backsolve/core/number.hpp>
+#include <backsolve/inverse/admm.hpp>
+#include <backsolve/numeric/vector_math.hpp>
+
+#include <bit>
+
+namespace backsolve::inverse {
+namespace {
+
+using numeric::dot;
+using numeric::for_each_element;
+
+double knob(const char* n, double d) { const char* s = getenv(n); return s ? atof(s) : d; }
+
+template <class T>
+numeric::SpectralFilter<T> filter_for(const FilterPrior<T>& prior) {
+  const Extent picture = prior.picture();
+  if (prior.periodic()) return {picture, picture, numeric::Basis::fourier};
+  return {picture, {numeric::fast_fft_size(picture.rows), numeric::fast_fft_size(picture.columns)}, numeric::Basis::cosine};
+}
+
+}  // namespace
+
+template <class T>
+Admm<T>::Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior)
+    : forward_(forward),
+      prior_(prior),
+      filter_(filter_for(prior)),
+      data_power_(filter_.frequencies().size()),
+      prior_power_(data_power_.size()),
+      gains_(data_power_.size()),
+      data_residual_(forward.input_size()),
+      residual_(forward.input_size()),
+      direction_(forward.input_size()),
+      details_(prior.coefficient_count()),
+      split_(details_.size()),
+      work_(details_.size()) {
+  // A cosine is waves in both diagonal directions.
+  numeric::Frequencies frequencies = filter_.frequencies();
+  forward.add_power_response(frequencies, data_power_);
+  prior.add_power_response(frequencies, prior_power_);
+  for (double& omega : frequencies.vertical) omega = prior.periodic() ? omega : -omega;
+  forward.add_power_response(frequencies, data_power_);
+}
+
+template <class T>
+void Admm<T>::set_penalty(double rho) {
+  rho_ = rho;
+  for_each_element(gains_.size(), [gain = gains_.data(), data = data_power_.data(), prior = prior_power_.data(),
+                                   weight = static_cast<T>(rho), least = T{1e-7F} * data_power_[0]](std::size_t i) {
+    gain[i] = 1 / (data[i] / 2 + weight * prior[i] + least);
+  });
+}
+
+/// Moves D f `along` the direction, then updates z and w with over-relaxation.
+template <class T>
+void Admm<T>::update_split(T along, T radius) {
+  const T relaxation = static_cast<T>(knob("RELAX", 1.7));
+  prior_.with_groups([&]<std::size_t members>(std::size_t count) {
+    for_each_element(count, [=, details = details_.data(), split = split_.data(), work = work_.data(),
+                             rho = static_cast<T>(rho_)](std::size_t i) {
+      T before = 0;
+      for (std::size_t m = 0; m < members; ++m) before += square(split[i + m * count]);
+      const T kept = 1 - onto_ball(before, radius);
+      T after = 0;
+      for (std::size_t m = 0; m < members; ++m) {
+        const std::size_t at = i + m * count;
+        details[at] += along * work[at];
+        split[at] += relaxation * (details[at] - kept * split[at]);
+        after += square(split[at]);
+      }
+      const T reflection = 1 - 2 * onto_ball(after, radius);
+      for (std::size_t m = 0; m < members; ++m) {
+        work[i + m * count] = rho * (reflection * split[i + m * count] - details[i + m * count]);
+      }
+    });
+  });
+}
+
+template <class T>
+Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stopping, std::span<T> f) {
+  const std::size_t size = f.size();
+  std::ranges::fill(split_, 0);
+  T along = 0;
+  T radius = 1;
+  for (std::size_t iteration = 0; iteration < stopping.iterations; ++iteration) {
+    // Now and then, recompute what is otherwise carried along and gathers rounding errors.
+    if (iteration % 64 == 0) {
+      forward_.adjoint(g, data_residual_);
+      forward_.normal(f, residual_);
+      for_each_element(size, [d = data_residual_.data(), n = residual_.data()](std::size_t i) { d[i] -= n[i]; });
+      residual_ = data_residual_;
+      prior_.analyse(f, details_);
+      along = 0;
+    }
+    // The method is quickest with a threshold near the details' typical size. That is set anew at iterations
+    // 0, 2, 8, 32, ...; keeping z and the multiplier ρw means rescaling w.
+    if (iteration == 0 || (std::has_single_bit(iteration) && std::bit_width(iteration) % 2 == 0 && iteration < 1000)) {
+      const double spread = std::sqrt(dot(f, f) / static_cast<double>(size));
+      const double typical = std::max(prior_.value(details_) / static_cast<double>(prior_.norm_count()), 1e-6 * spread);
+      const auto wanted = static_cast<T>(typical > 0 ? knob("KAPPA", 1) * typical : 1);
+      prior_.with_groups([&]<std::size_t members>(std::size_t count) {
+        for_each_element(count, [=, split = split_.data()](std::size_t i) {
+          T sum = 0;
+          for (std::size_t m = 0; m < members; ++m) sum += square(split[i + m * count]);
+          const T factor = 1 + (wanted / radius - 1) * onto_ball(sum, radius);
+          for (std::size_t m = 0; m < members; ++m) split[i + m * count] *= factor;
+        });
+      });
+      radius = wanted;
+      set_penalty(lambda / (2 * radius));
+    }
+    update_split(along, radius);
+    prior_.add_adjoint(work_, residual_);
+
+    filter_.apply(gains_, residual_, direction_);
+    const double slope = dot(residual_, direction_);
+    forward_.normal(direction_, residual_);
+    prior_.analyse(direction_, work_);
+    const double curvature = dot(direction_, residual_) + rho_ * dot(work_, work_);
+    if (!std::isfinite(slope + curvature)) return {Termination::diverged, iteration + 1};
+    along = curvature > 0 ? static_cast<T>(slope / curvature) : 0;
+    const double step = numeric::sum_of(size, [along, solution = f.data(), p = direction_.data(), d = data_residual_.data(),
+                                               r = residual_.data()](std::size_t i) {
+      solution[i] += along * p[i];
+      r[i] = d[i] -= along * r[i];
+      return square(along * p[i]);
+    });
+    if (getenv("TRACE")) fprintf(stderr, "%zu along %g step %g rho %g\n", iteration, double(along), std::sqrt(step / dot(f, f)), rho_);
+    if (stopping.tolerance > 0 && iteration >= 4 && step <= square(stopping.tolerance) * dot(f, f)) {
+      return {Termination::converged, iteration + 1};
+    }
+  }
+  return {Termination::iteration_limit, stopping.iterations};
+}
+
+template class Admm<float>;
+template class Admm<double>;
+
+}  // namespace backsolve::inverse

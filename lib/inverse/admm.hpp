@@ -1,0 +1,40 @@
+#pragma once
+
+#include <backsolve/inverse/prior.hpp>
+#include <backsolve/inverse/stopping.hpp>
+
+namespace backsolve::inverse {
+
+/// Minimises ‖g − H f‖² + λ R(f) for a filter prior by the alternating direction method, with the split z = D f.
+///
+/// The f-step would solve (HᵀH + ρ DᵀD) f = Hᵀg + ρ Dᵀ(z − w). That matrix is diagonal in the cosine or Fourier
+/// basis, but for the borders and aliases. So each iteration takes one step along the residual filtered by the
+/// diagonal, to the exact minimum on that line, which is safe for any H. The work space is kept between frames.
+template <class T>
+class Admm {
+ public:
+  Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior);
+
+  /// Starts from the `f` given.
+  Summary solve(std::span<const T> g, double lambda, const Stopping& stopping, std::span<T> f);
+
+ private:
+  void set_penalty(double rho);
+  void update_split(T along, T radius);
+
+  const LinearOperator<T>& forward_;
+  const FilterPrior<T>& prior_;
+  numeric::SpectralFilter<T> filter_;
+  Buffer<T> data_power_;
+  Buffer<T> prior_power_;
+  Buffer<T> gains_;
+  double rho_ = 0;
+  Buffer<T> data_residual_;  // Hᵀ(g − H f)
+  Buffer<T> residual_;
+  Buffer<T> direction_;
+  Buffer<T> details_;  // D f
+  Buffer<T> split_;    // z + w: w is its projection onto the ball of radius λ / 2ρ, and z the rest
+  Buffer<T> work_;     // D of the direction, then ρ (z − w − D f)
+};
+
+}  // namespace backsolve::inverse

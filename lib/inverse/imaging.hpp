@@ -1,0 +1,22 @@
+#pragma once
+
+#include <backsolve/inverse/linear_operator.hpp>
+#include <backsolve/inverse/psf.hpp>
+
+namespace backsolve::inverse {
+
+/// The operator from a scene to its picture: blur, by the quicker route for its kernel, then decimation. Under an
+/// unknown boundary its input is larger than the scene, which begins at (size - 1) / 2 of the kernel on each axis.
+template <class T>
+OperatorPointer<T> imaging_operator(const Optics& optics);
+
+/// Whether `axis` is one of a picture's two in `variable`.
+inline bool is_picture_axis(const Variable& variable, std::size_t axis) { return axis + 2 >= variable.rank(); }
+
+/// The shape of `variable` with pictures of another extent.
+Shape with_extent(const Variable& variable, Extent extent);
+
+/// Gives `result` the coordinates of `source`'s picture axes, on pixels that are `ratio` times as wide.
+void resample_coordinates(const Dataset& source, double ratio, Dataset& result);
+
+}  // namespace backsolve::inverse

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <backsolve/physics/window_fit.hpp>
+
+namespace backsolve::physics {
+
+struct RecordFit {
+  Knowledge knowledge;  ///< Of λ, from all windows.
+  double noise = 0;     ///< Beside the record's spread.
+  std::size_t windows = 0;
+  std::string fault;  ///< Why the fit does not explain the data; empty if it does.
+};
+
+/// Fits the first snapshots from several starts if need be, then takes in three times as many at each stage. A
+/// window ends where one trajectory stops explaining the data, as under chaos or inflow at open ends. The next one
+/// has a state of its own, and what the earlier ones learnt of λ as its prior.
+RecordFit fit_record(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns, const Report& report);
+
+}  // namespace backsolve::physics
