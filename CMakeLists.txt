@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(backsolve VERSION 0.1.0 LANGUAGES C CXX)
+project(backsolve VERSION 0.1.0 LANGUAGES CXX)
 
 option(BACKSOLVE_WERROR "Treat warnings as errors" OFF)
 
@@ -8,6 +8,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -18,28 +19,47 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-find_package(PkgConfig REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
-pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET libtiff-4 libpng sndfile pugixml)
-pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
-pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
-find_library(MATIO matio REQUIRED)
+
+# An imported target from a header and a list of libraries, looked for in the FOLDERS too.
+function(find_plain name header)
+  cmake_parse_arguments(PARSE_ARGV 2 wanted "" "" "LIBRARIES;FOLDERS")
+  find_path(${name}_INCLUDE ${header} PATH_SUFFIXES ${wanted_FOLDERS} REQUIRED)
+  add_library(${name} INTERFACE IMPORTED)
+  target_include_directories(${name} INTERFACE ${${name}_INCLUDE})
+  foreach(library ${wanted_LIBRARIES})
+    find_library(${library}_LIBRARY ${library} PATH_SUFFIXES ${wanted_FOLDERS} REQUIRED)
+    target_link_libraries(${name} INTERFACE ${${library}_LIBRARY})
+  endforeach()
+endfunction()
+
+find_plain(Cairo cairo.h LIBRARIES cairo FOLDERS cairo)
+find_plain(Fftw fftw3.h LIBRARIES fftw3 fftw3f)
+find_plain(Png png.h LIBRARIES png)
+find_plain(Pugixml pugixml.hpp LIBRARIES pugixml)
+find_plain(Sndfile sndfile.h LIBRARIES sndfile)
+find_plain(Tiff tiffio.h LIBRARIES tiff)
 # The OpenMP build shares our threads, and stays on one inside our parallel loops.
-find_library(OPENBLAS openblas PATH_SUFFIXES openblas-openmp REQUIRED)
-find_path(CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
+find_plain(OpenBlas cblas.h LIBRARIES openblas FOLDERS openblas-openmp openblas)
+# The shared HDF5 loads curl and TLS, which is half of a short run. Debian has static builds, which do not.
+find_library(STATIC_HDF5 libhdf5.a PATH_SUFFIXES hdf5/serial)
+if(STATIC_HDF5 AND NOT DEFINED ENV{CONDA_PREFIX})
+  find_plain(Hdf5 hdf5.h LIBRARIES libmatio.a libhdf5_hl.a libhdf5.a sz z FOLDERS hdf5/serial)
+else()
+  find_plain(Hdf5 hdf5.h LIBRARIES matio hdf5_hl hdf5 FOLDERS hdf5/serial)
+endif()
 
 # Headers lie beside their sources and are included as <backsolve/core/dataset.hpp>.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/lib ${PROJECT_BINARY_DIR}/include/backsolve SYMBOLIC)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${BACKSOLVE_WERROR}>:-Werror>)
-# g++ 12 sees overlapping copies in std::string where there are none (its bug 105329).
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# g++ sees overlapping copies in std::string and stack memory in std::vector where there are none (bugs 105329, 99098).
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-free-nonheap-object>")
 # Vectorising needs none of errno, traps or the recovery of infinities in complex products. NaN keeps its meaning.
 add_compile_options(-fno-math-errno -fno-trapping-math -ffp-contract=fast -fcx-limited-range)
 # Each tool loads only the libraries that it uses.
@@ -47,21 +67,19 @@ add_link_options(-Wl,--as-needed)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.cpp)
 file(GLOB plot_sources CONFIGURE_DEPENDS lib/plot/*.cpp)
-list(REMOVE_ITEM library_sources ${plot_sources} "")
+list(REMOVE_ITEM library_sources ${plot_sources})
 
 add_library(backsolve STATIC ${library_sources})
 target_include_directories(backsolve PUBLIC ${PROJECT_BINARY_DIR}/include)
-target_include_directories(backsolve SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${CBLAS_INCLUDE})
 target_compile_definitions(backsolve PUBLIC EIGEN_DONT_PARALLELIZE)
 set_source_files_properties(lib/cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS BACKSOLVE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(lib/cli/arguments.cpp lib/io/json.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(backsolve
   PUBLIC fmt::fmt Eigen3::Eigen OpenMP::OpenMP_CXX
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::FORMATS PkgConfig::FFTW
-          ${MATIO} ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} ${OPENBLAS})
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Fftw Hdf5 OpenBlas Png Pugixml Sndfile Tiff ${CMAKE_DL_LIBS})
 
 add_library(backsolve-plot STATIC ${plot_sources})
-target_link_libraries(backsolve-plot PUBLIC backsolve PRIVATE PkgConfig::CAIRO PkgConfig::FORMATS)
+target_link_libraries(backsolve-plot PUBLIC backsolve PRIVATE Cairo Png)
 
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.cpp)
 add_custom_target(tools)
@@ -70,7 +88,10 @@ foreach(source ${tool_sources})
   add_executable(${tool} ${source})
   target_link_libraries(${tool} PRIVATE backsolve $<$<STREQUAL:${tool},field-plot>:backsolve-plot>)
   add_dependencies(tools ${tool})
+  install(TARGETS ${tool})
 endforeach()
+install(DIRECTORY man/ DESTINATION share/man)
+install(DIRECTORY share/problems DESTINATION share/backsolve)
 
 find_package(Catch2 QUIET)
 if(Catch2_FOUND)
@@ -81,4 +102,3 @@ if(Catch2_FOUND)
   target_compile_options(unit-tests PRIVATE -O1)
   target_link_libraries(unit-tests PRIVATE backsolve-plot Catch2::Catch2)
 endif()
-set_source_files_properties(lib/field/compare.cpp lib/field/slice.cpp lib/restore/source_maps.cpp PROPERTIES COMPILE_OPTIONS -Wno-free-nonheap-object) #TEMP

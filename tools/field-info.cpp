@@ -10,7 +10,8 @@ int main(int argc, char** argv) {
 It prints each variable with its axes, type, units and range, then the attributes, the history and the forward model.
 With another format than txt, it writes a table with a row per variable. It reads every value, so it also finds damage.)",
                   .output = cli::Output::text,
-                  .examples = {{"What the camera stored", "field-info photo.jpg"}, {"For a script", "field-info run.h5 --format csv"}},
+                  .examples = {{"What the camera stored", "field-info photo.jpg"},
+                               {"For a script", "field-info run.h5 --format csv"}},
                   .see_also = {"field-convert(1)"}});
   bool brief = false;
   tool.flag("--brief", brief, "Do not read the values.");

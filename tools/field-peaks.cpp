@@ -14,15 +14,22 @@ In a deconvolved sound map, a source's power is the sum over its points and its 
 is a local maximum, placed between the points by a parabola. The weaker peaks of a map that is not deconvolved may be side lobes.)",
                   .output = cli::Output::table,
                   .examples = {{"Sound sources", "deconv-ista maps.h5 | field-peaks --format csv"},
-                               {"The three hottest spots, at least 10 pixels apart", "irinvert photo.jpg | field-peaks --count 3 --radius 10 -o spots.csv"}},
+                               {"The three hottest spots, at least 10 pixels apart",
+                                "irinvert photo.jpg | field-peaks --count 3 --radius 10 -o spots.csv"}},
                   .see_also = {"beamform(1)", "deconv-ista(1)"}});
   field::PeakOptions options;
   tool.option("--count", "N", options.count, parse_count, "The most peaks for each map. Default: 10.");
-  tool.option("--range", "DB", options.range, parse_non_negative, "For sound, how far below each map's strongest to look. Default: 10, or 15 once deconvolved.");
-  tool.option("--above", "VALUE", options.above, parse_number, "Only peaks above this value, in the variable's own unit.");
-  tool.option("--radius", "DISTANCE", options.radius, parse_non_negative,
-              "A peak this near a stronger one is part of it, in the coordinates' unit or in pixels. Default: a third of the beam's "
-              "width for deconvolved sound, else the neighbouring points.");
+  tool.option("--range", "DB", options.range, parse_non_negative,
+              "For sound, how far below each map's strongest to look. Default: 10, or 15 once deconvolved.");
+  tool.option("--above", "VALUE", options.above, parse_number,
+              "Only peaks above this value, in the variable's own unit.");
+  tool.option(
+      "--radius", "DISTANCE", options.radius, parse_non_negative,
+      "A peak this near a stronger one is part of it, in the coordinates' unit or in pixels. Default: the "
+      "neighbouring "
+      "points, and for deconvolved sound whatever else within the beam's width the data cannot tell apart.");
 
-  return tool.run(argc, argv, [&](cli::Session& session) { session.write(field::find_peaks(session.read(), options, session.report())); });
+  return tool.run(argc, argv, [&](cli::Session& session) {
+    session.write(field::find_peaks(session.read(), options, session.report()));
+  });
 }

@@ -5,35 +5,48 @@
 using namespace backsolve;
 
 int main(int argc, char** argv) {
-  cli::Tool tool({.name = "field-plot",
-                  .summary = "draw maps and curves as PNG, SVG or PDF",
-                  .description = R"(
+  cli::Tool tool(
+      {.name = "field-plot",
+       .summary = "draw maps and curves as PNG, SVG or PDF",
+       .description = R"(
 Pictures and grids become maps, with a panel per frame or frequency, and further panels for a _std. A picture has row 0 on top; a map
 with coordinates has x to the right and y up. Sound is in decibels, and a complex field is drawn by its size.
 
 Tables, recordings and grids of a few rows become curves, with bands or bars of two standard deviations for a _std. A table of
 coefficients gets a panel for each.)",
-                  .output = cli::Output::picture,
-                  .examples = {{"A thermal picture", "irinvert photo.jpg | field-plot --title 'Pump 3' -o pump.pdf"},
-                               {"Sound maps down to 20 dB below their peaks", "field-plot maps.h5 --dynamic-range 20 -o maps.png"},
-                               {"Snapshots, a colour for each time", "field-plot snapshots.csv --x x --y u --by t -o snapshots.svg"}},
-                  .see_also = {"field-convert(1)"}});
+       .output = cli::Output::picture,
+       .examples = {{"A thermal picture", "irinvert photo.jpg | field-plot --title 'Pump 3' -o pump.pdf"},
+                    {"Sound maps down to 20 dB below their peaks",
+                     "field-plot maps.h5 --dynamic-range 20 -o maps.png"},
+                    {"Snapshots, a colour for each time",
+                     "field-plot snapshots.csv --x x --y u --by t -o snapshots.svg"}},
+       .see_also = {"field-convert(1)"}});
   plot::PlotOptions options;
   plot::PageOptions page;
   tool.choice<plot::PlotKind>("--kind", plot::kind_names, options.kind, "Default: by the data's shape.");
   tool.option("--title", "TEXT", options.title, "Above the figure.");
-  tool.option("--range", "LOW:HIGH", options.range, parse_interval, "Of the colours, or of the curves' values, in the units drawn. Default: the data's.");
-  tool.choice<plot::Colours>("--colours", plot::colour_names, options.colours, "Default: inferno for heat and sound, diverging for signed values, else viridis.");
-  tool.option("--dynamic-range", "DB", options.dynamic_range, parse_positive, "How far below its maximum a sound map is coloured. Default: 15.");
+  tool.option("--range", "LOW:HIGH", options.range, parse_interval,
+              "Of the colours, or of the curves' values, in the units drawn. Default: the data's.");
+  tool.choice<plot::Colours>(
+      "--colours", plot::colour_names, options.colours,
+      "Default: inferno for heat and sound, diverging for signed values, else viridis.");
+  tool.option("--dynamic-range", "DB", options.dynamic_range, parse_positive,
+              "How far below its maximum a sound map is coloured. Default: 15.");
   tool.flag("--linear", options.linear, "Draw sound as it is, not in decibels.");
-  tool.option("--panels", "N", options.panels, parse_count, "The most panels; more frames are thinned evenly. Default: 12.");
+  tool.option("--panels", "N", options.panels, parse_count,
+              "The most panels; more frames are thinned evenly. Default: 12.");
   tool.option("--x", "NAME", options.x, "The column or axis across. Default: x, else the first column.");
-  tool.option("--y", "NAME,...", options.y, [](const std::string& text) { return split(text, ','); }, "The columns to draw together. Default: y, the main one, or a panel for each.");
-  tool.option("--by", "NAME", options.by, "A curve for each value of this column. Default: t, in a table with t and x.");
-  tool.option("--width", "MM", page.panel_width, parse_positive, "Of each panel, without its labels, which keep their size of 8 to 9 points.");
+  tool.option(
+      "--y", "NAME,...", options.y, [](const std::string& text) { return split(text, ','); },
+      "The columns to draw together. Default: y, the main one, or a panel for each.");
+  tool.option("--by", "NAME", options.by,
+              "A curve for each value of this column. Default: t, in a table with t and x.");
+  tool.option("--width", "MM", page.panel_width, parse_positive,
+              "Of each panel, without its labels, which keep their size of 8 to 9 points.");
   tool.option("--dpi", "N", page.dots_per_inch, parse_positive, "For PNG. Default: 200.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
-    session.write_bytes(plot::render(plot::compose(session.read(), options, session.report()), session.format(), page));
+    session.write_bytes(
+        plot::render(plot::compose(session.read(), options, session.report()), session.format(), page));
   });
 }

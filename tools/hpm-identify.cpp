@@ -17,9 +17,11 @@ used. Declare 'x in [A, B] periodic' if that is so, which tightens the estimates
 The result is the table parameter, estimate, std. The status is 3 if the equation does not explain the data, or the
 data cannot tell coefficients apart.)",
                   .output = cli::Output::table,
-                  .examples = {{"From scattered snapshots", "hpm-identify snapshots.csv -e 'u_t + a*u*u_x = b*u_xx' -o coefficients.h5"},
+                  .examples = {{"From scattered snapshots",
+                                "hpm-identify snapshots.csv -e 'u_t + a*u*u_x = b*u_xx' -o coefficients.h5"},
                                {"From a whole record in a MATLAB file",
-                                "field-convert burgers.mat:usol --axes x,t --rename usol=u | hpm-identify -e 'u_t + a*u*u_x = b*u_xx' --format csv"}},
+                                "field-convert burgers.mat:usol --axes x,t --rename usol=u | hpm-identify -e "
+                                "'u_t + a*u*u_x = b*u_xx' --format csv"}},
                   .see_also = {"backsolve-equations(5)", "pde-solve(1)", "backsolve-methods(7)"}});
   cli::ProblemArguments problem;
   problem.declare(tool);

@@ -16,20 +16,26 @@ struct Lines {
   SlabReader matrices;
 };
 
-std::vector<std::size_t> choose_lines(const std::vector<double>& available, const std::optional<Interval>& wanted) {
+std::vector<std::size_t> choose_lines(const std::vector<double>& available,
+                                      const std::optional<Interval>& wanted) {
   const auto [lowest, highest] = std::ranges::minmax(available);
-  const double spacing = available.size() > 1 ? (highest - lowest) / static_cast<double>(available.size() - 1) : 0.02 * highest;
+  const double spacing =
+      available.size() > 1 ? (highest - lowest) / static_cast<double>(available.size() - 1) : 0.02 * highest;
   const Interval range = wanted.value_or(Interval{std::numeric_limits<double>::min(), highest});
   std::vector<std::size_t> chosen;
   if (range.low == range.high) {
-    const auto nearest = std::ranges::min_element(available, {}, [&](double line) { return std::abs(line - range.low); });
-    if (std::abs(*nearest - range.low) <= spacing) chosen.push_back(static_cast<std::size_t>(nearest - available.begin()));
+    const auto nearest =
+        std::ranges::min_element(available, {}, [&](double line) { return std::abs(line - range.low); });
+    if (std::abs(*nearest - range.low) <= spacing)
+      chosen.push_back(static_cast<std::size_t>(nearest - available.begin()));
   }
   for (std::size_t i = 0; i < available.size() && range.low < range.high; ++i) {
-    if (available[i] >= range.low * (1 - 1e-9) && available[i] <= range.high * (1 + 1e-9)) chosen.push_back(i);
+    if (available[i] >= range.low * (1 - 1e-9) && available[i] <= range.high * (1 + 1e-9))
+      chosen.push_back(i);
   }
   if (chosen.empty()) {
-    fail("--freq holds none of its {} from {:.6g} to {:.6g} Hz", counted(available.size(), "line"), lowest, highest);
+    fail("--freq holds none of its {} from {:.6g} to {:.6g} Hz", counted(available.size(), "line"), lowest,
+         highest);
   }
   return chosen;
 }
@@ -38,27 +44,35 @@ Lines lines_of_recording(const Variable& recording, const BeamformOptions& optio
   const double rate = options.sample_rate.value_or(recording.attributes.number("sample_freq").value_or(0));
   if (!(rate > 0)) fail("'{}' has no attribute sample_freq; add --rate", printable(recording.name));
   if (options.frequencies && options.frequencies->high > rate / 2) {
-    fail("--freq reaches {:.6g} Hz, past the Nyquist frequency of {:.6g} Hz", options.frequencies->high, rate / 2);
+    fail("--freq reaches {:.6g} Hz, past the Nyquist frequency of {:.6g} Hz", options.frequencies->high,
+         rate / 2);
   }
   const WelchOptions& welch = options.welch;
   const std::size_t blocks = welch.block_count(recording.rows());
   std::vector<double> all(welch.block / 2 + 1);
-  for (std::size_t k = 0; k < all.size(); ++k) all[k] = static_cast<double>(k) * rate / static_cast<double>(welch.block);
+  for (std::size_t k = 0; k < all.size(); ++k)
+    all[k] = static_cast<double>(k) * rate / static_cast<double>(welch.block);
   const std::vector<std::size_t> chosen = choose_lines(all, options.frequencies);
   report.note("{} of {} samples at {:.6g} Hz, {} window", counted(blocks, "block"), welch.block, rate,
               choice_name(welch.taper, taper_names));
-  return {Array::of(all).take(0, chosen).numbers(), Variable::of("", {}, cross_spectra(recording, welch, chosen, report)).reader};
+  return {Array::of(all).take(0, chosen).numbers(),
+          Variable::of("", {}, cross_spectra(recording, welch, chosen, report)).reader};
 }
 
 Lines lines_of_spectra(const Dataset& input, const Variable& spectra, const BeamformOptions& options) {
   const Variable* axis = spectra.rank() == 3 ? input.coordinate(spectra.axes[0]) : input.find("frequency");
-  if (axis == nullptr && (spectra.rank() == 3 || !options.frequencies || options.frequencies->low != options.frequencies->high)) {
-    fail("the cross-spectra do not say their frequencies; for a single matrix, give its frequency with --freq");
+  if (axis == nullptr && (spectra.rank() == 3 || !options.frequencies ||
+                          options.frequencies->low != options.frequencies->high)) {
+    fail(
+        "the cross-spectra do not say their frequencies; for a single matrix, give its frequency with "
+        "--freq");
   }
-  const std::vector<double> all = axis != nullptr ? axis->numbers() : std::vector{options.frequencies.value_or(Interval{}).low};
+  const std::vector<double> all =
+      axis != nullptr ? axis->numbers() : std::vector{options.frequencies.value_or(Interval{}).low};
   const std::vector<std::size_t> chosen = choose_lines(all, options.frequencies);
   const std::size_t channels = spectra.shape.back();
-  const Variable stack = spectra.reshaped({"frequency", "channel", "other_channel"}, {all.size(), channels, channels});
+  const Variable stack =
+      spectra.reshaped({"frequency", "channel", "other_channel"}, {all.size(), channels, channels});
   return {Array::of(all).take(0, chosen).numbers(), [=](std::size_t first, std::size_t count) {
             Array matrices(Type::complex64, {count, channels, channels});
             for (std::size_t i = 0; i < count; ++i) {
@@ -70,7 +84,8 @@ Lines lines_of_spectra(const Dataset& input, const Variable& spectra, const Beam
           }};
 }
 
-/// The factor from the input's squared units to the map's, and those units; none for sound that is not calibrated.
+/// The factor from the input's squared units to the map's, and those units; none for sound that is not
+/// calibrated.
 std::pair<double, std::string> calibration_of(const Variable& input, const BeamformOptions& options) {
   if (options.calibration) return {square(*options.calibration), "Pa^2"};
   const std::string units = canonical_unit(input.units());
@@ -78,7 +93,8 @@ std::pair<double, std::string> calibration_of(const Variable& input, const Beamf
   return {1, is_complex(input.type) && units.starts_with("Pa") ? units : ""};
 }
 
-/// Rows of `power`, which is clipped at zero, and of `negative_part`, which added to it gives the unclipped maps.
+/// Rows of `power`, which is clipped at zero, and of `negative_part`, which added to it gives the unclipped
+/// maps.
 struct MapMaker {
   Beamformer beamformer;
   Points points;
@@ -93,7 +109,8 @@ struct MapMaker {
     const auto sums = power.values<float>();
     std::ranges::fill(sums, 0);
     // As many lines at a time as keep their matrices in the second-level cache.
-    const std::size_t step = std::clamp<std::size_t>(std::min(100'000 / square(beamformer.channels()), 4 * slab_bytes / size), 1, 32);
+    const std::size_t step = std::clamp<std::size_t>(
+        std::min(100'000 / square(beamformer.channels()), 4 * slab_bytes / size), 1, 32);
     const Array maps(Type::float32, {std::min(step, count * lines_per_map), size});
     for (std::size_t done = 0; done < count * lines_per_map; done += step) {
       const std::size_t line = first * lines_per_map + done;
@@ -106,7 +123,8 @@ struct MapMaker {
         for (std::size_t i = 0; i < size; ++i) sum[i] += scale * map[i];
       }
     }
-    std::ranges::transform(sums, negative.values<float>().begin(), [](float value) { return std::min(value, 0.0F); });
+    std::ranges::transform(sums, negative.values<float>().begin(),
+                           [](float value) { return std::min(value, 0.0F); });
     for (float& value : sums) value = std::max(value, 0.0F);
     return {power, negative};
   }
@@ -137,25 +155,31 @@ Dataset beamform(const Dataset& input, const BeamformOptions& options, Report& r
   Dataset map = map_on_grid(options.grid);
   const Variable data = input.main();
   const bool is_recording = is_real(data.type) && data.rank() == 2;
-  const bool is_spectra = is_complex(data.type) && (data.rank() == 2 || data.rank() == 3) && data.shape.back() == data.shape[data.rank() - 2];
+  const bool is_spectra = is_complex(data.type) && (data.rank() == 2 || data.rank() == 3) &&
+                          data.shape.back() == data.shape[data.rank() - 2];
   if ((!is_recording && !is_spectra) || data.size() == 0) {
     fail("'{}' is {} of {}: neither a recording (time, channel) nor cross-spectra", printable(data.name),
          describe(data.shape), type_name(data.type));
   }
-  const Beamformer beamformer{MicrophoneArray::of(input, options.microphones, options.sound_speed), options.steering, !options.keep_diagonal};
+  const Beamformer beamformer{MicrophoneArray::of(input, options.microphones, options.sound_speed),
+                              options.steering, !options.keep_diagonal};
   if (beamformer.channels() != data.shape.back()) {
-    fail("it has {}, and the geometry {}{}", counted(data.shape.back(), "channel"), counted(beamformer.channels(), "microphone"),
-         data.shape[0] == beamformer.channels() ? "; a recording is (time, channel), so transpose it with field-convert" : "");
+    fail("it has {}, and the geometry {}{}", counted(data.shape.back(), "channel"),
+         counted(beamformer.channels(), "microphone"),
+         data.shape[0] == beamformer.channels()
+             ? "; a recording is (time, channel), so transpose it with field-convert"
+             : "");
   }
   if (beamformer.array.aperture() == 0) fail("beamforming needs microphones in at least two places");
 
   Variable power = map.main();
   const auto [scale, units] = calibration_of(data, options);
-  const Lines lines = is_recording ? lines_of_recording(data, options, report) : lines_of_spectra(input, data, options);
+  const Lines lines =
+      is_recording ? lines_of_recording(data, options, report) : lines_of_spectra(input, data, options);
   const std::vector<double>& frequencies = lines.frequencies;
   const std::size_t lines_per_map = options.sum_lines ? frequencies.size() : 1;
-  const std::vector<SlabReader> readers =
-      joint_readers(2, MapMaker{beamformer, focus_points(map, power), lines, lines_per_map, static_cast<float>(scale)});
+  const std::vector<SlabReader> readers = joint_readers(
+      2, MapMaker{beamformer, focus_points(map, power), lines, lines_per_map, static_cast<float>(scale)});
   power.shape[0] = frequencies.size() / lines_per_map;
   power.attributes.set_text("units", units);
   power.attributes["quantity"] = "beam_power";
@@ -165,14 +189,17 @@ Dataset beamform(const Dataset& input, const BeamformOptions& options, Report& r
   map.put(Variable::coordinate("frequency", options.sum_lines ? middle : frequencies, "Hz"));
 
   Stage stage("beamformer");
-  stage.attributes = {{"method", method_name}, {"steering", choice_name(options.steering, steering_names)},
+  stage.attributes = {{"method", method_name},
+                      {"steering", choice_name(options.steering, steering_names)},
                       {"diagonal", options.keep_diagonal ? "kept" : "removed"}};
-  stage.put(Variable::of("line_frequency", {"frequency", "line"}, Array::of(frequencies, {power.rows(), lines_per_map}), "Hz"));
+  stage.put(Variable::of("line_frequency", {"frequency", "line"},
+                         Array::of(frequencies, {power.rows(), lines_per_map}), "Hz"));
   stage.put({"negative_part", power.axes, power.shape, power.type, {}, readers[1]});
   map.model = {beamformer.array.stage(), stage};
 
-  report.note("{}, {} from {:.6g} to {:.6g} Hz, {} points, {} steering, {:.5g} m/s; {}", counted(beamformer.channels(), "microphone"),
-              counted(frequencies.size(), "line"), frequencies.front(), frequencies.back(), power.row_size(),
+  report.note("{}, {} from {:.6g} to {:.6g} Hz, {} points, {} steering, {:.5g} m/s; {}",
+              counted(beamformer.channels(), "microphone"), counted(frequencies.size(), "line"),
+              frequencies.front(), frequencies.back(), power.row_size(),
               choice_name(options.steering, steering_names), beamformer.array.sound_speed,
               units.empty() ? "not calibrated" : "in " + units + " at the origin");
   return map;
@@ -183,7 +210,8 @@ Beamformer beamformer_of(const Dataset& map) {
   if (stage == nullptr || stage->attributes.text("method") != method_name) {
     fail("only a delay-and-sum map straight from beamform can be deconvolved");
   }
-  return {MicrophoneArray::of(map), parse_choice<Steering>(stage->attributes.text("steering"), steering_names),
+  return {MicrophoneArray::of(map),
+          parse_choice<Steering>(stage->attributes.text("steering"), steering_names),
           stage->attributes.text("diagonal") == "removed"};
 }
 

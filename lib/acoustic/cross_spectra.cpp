@@ -14,7 +14,8 @@ namespace {
 using Complex = std::complex<float>;
 
 Buffer<float> window_of(const WelchOptions& options) {
-  constexpr std::array<std::array<double, 3>, 4> cosine_weights{{{0.5, 0.5, 0}, {0.54, 0.46, 0}, {0.42, 0.5, 0.08}, {1, 0, 0}}};
+  constexpr std::array<std::array<double, 3>, 4> cosine_weights{
+      {{0.5, 0.5, 0}, {0.54, 0.46, 0}, {0.42, 0.5, 0.08}, {1, 0, 0}}};
   const auto& [a0, a1, a2] = cosine_weights.at(static_cast<std::size_t>(options.taper));
   Buffer<float> window(options.block);
   for (std::size_t i = 0; i < window.size(); ++i) {
@@ -32,7 +33,8 @@ class BlockTransform {
 
   [[nodiscard]] double window_energy() const { return numeric::dot(window_, window_); }
 
-  /// Writes twice conj(X) of line l and channel m to spectra[l * line_stride + m], which has room for one more channel.
+  /// Writes twice conj(X) of line l and channel m to spectra[l * line_stride + m], which has room for one
+  /// more channel.
   void run(const float* samples, Complex* spectra, std::size_t line_stride) const {
     constexpr std::size_t group = numeric::square_side;  // pairs of channels that fill a cache line
     const std::size_t size = window_.size();
@@ -45,7 +47,8 @@ class BlockTransform {
       for (std::size_t first = 0; first < channels_; first += 2 * group) {
         const std::size_t count = std::min(2 * group, channels_ - first);
         gather(samples + first, count, signals, stride);
-        for (std::size_t pair = 0; 2 * pair < count; ++pair) fft_.forward(signals + pair * stride, transforms + pair * stride);
+        for (std::size_t pair = 0; 2 * pair < count; ++pair)
+          fft_.forward(signals + pair * stride, transforms + pair * stride);
         for (std::size_t l = 0; l < lines_.size(); ++l) {
           const std::size_t opposite = lines_[l] == 0 ? 0 : size - lines_[l];
           Complex* out = spectra + l * line_stride + first;
@@ -61,7 +64,8 @@ class BlockTransform {
   }
 
  private:
-  [[gnu::always_inline]] void gather(const float* samples, std::size_t count, Complex* signals, std::size_t stride) const {
+  [[gnu::always_inline]] void gather(const float* samples, std::size_t count, Complex* signals,
+                                     std::size_t stride) const {
     constexpr std::size_t side = numeric::square_side;
     std::array<float, side * 2 * side> tile{};  // (time, channel)
     for (std::size_t start = 0; start < window_.size(); start += side) {
@@ -87,16 +91,18 @@ class BlockTransform {
 }  // namespace
 
 std::size_t WelchOptions::hop() const {
-  return std::max<std::size_t>(1, static_cast<std::size_t>(std::lround(static_cast<double>(block) * (1 - overlap))));
+  return std::max<std::size_t>(
+      1, static_cast<std::size_t>(std::lround(static_cast<double>(block) * (1 - overlap))));
 }
 
 std::size_t WelchOptions::block_count(std::size_t samples) const {
-  if (samples < block) fail("the recording has {}, fewer than a block of {}; lower --block", counted(samples, "sample"), block);
+  if (samples < block)
+    fail("the recording has {}, fewer than a block of {}; lower --block", counted(samples, "sample"), block);
   return (samples - block) / hop() + 1;
 }
 
-Array cross_spectra(const Variable& recording, const WelchOptions& options, const std::vector<std::size_t>& lines,
-                    const Report& report) {
+Array cross_spectra(const Variable& recording, const WelchOptions& options,
+                    const std::vector<std::size_t>& lines, const Report& report) {
   const std::size_t channels = recording.shape[1];
   const std::size_t blocks = options.block_count(recording.rows());
   const std::size_t hop = options.hop();
@@ -130,7 +136,8 @@ Array cross_spectra(const Variable& recording, const WelchOptions& options, cons
       numeric::add_gram({spectra.values<Complex>().data() + l * line_stride, count, channels, block_stride},
                         static_cast<float>(one_sided ? scale / 2 : scale), &sums[l * channels * channels]);
     });
-    // One bad sample spoils every line of its channel, so the first line's diagonal tells when to look for it.
+    // One bad sample spoils every line of its channel, so the first line's diagonal tells when to look for
+    // it.
     for (std::size_t m = 0; m < channels; ++m) {
       if (std::isfinite(sums[m * channels + m].real())) continue;
       require_finite(recording, first * hop, samples);

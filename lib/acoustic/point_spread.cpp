@@ -32,16 +32,18 @@ Buffer<std::complex<float>> outer_sum(const Beamformer& beamformer, Role role, s
       const Rows all{plain.data(), side, count, tile_width};
       const Rows imaginary{&plain[channels * tile_width], channels, count, tile_width};
       float* sums = parts[range.part].data();
-      numeric::multiply(Rows{weighted.data(), channels, count, tile_width}, all.transposed(), Rows{sums, channels, side}, 1, 1);
-      numeric::multiply(Rows{&weighted[channels * tile_width], channels, count, tile_width}, imaginary.transposed(),
-                        Rows{sums, channels, channels, side}, 1, 1);
+      numeric::multiply(Rows{weighted.data(), channels, count, tile_width}, all.transposed(),
+                        Rows{sums, channels, side}, 1, 1);
+      numeric::multiply(Rows{&weighted[channels * tile_width], channels, count, tile_width},
+                        imaginary.transposed(), Rows{sums, channels, channels, side}, 1, 1);
     }
   });
   Buffer<std::complex<float>> matrix(channels * channels);
   for (const Buffer<float>& sums : parts) {
     for (std::size_t m = 0; m < channels; ++m) {
       for (std::size_t n = 0; n <= m; ++n) {
-        matrix[m * channels + n] += std::complex(sums[m * side + n], sums[n * side + channels + m] - sums[m * side + channels + n]);
+        matrix[m * channels + n] +=
+            std::complex(sums[m * side + n], sums[n * side + channels + m] - sums[m * side + channels + n]);
       }
     }
   }
@@ -61,7 +63,8 @@ void PointSpread::spread(std::span<const float> weights, Role from, Role to, std
   std::ranges::fill(map, 0);
   Buffer<float> line(map.size());
   for (const double& frequency : frequencies_) {
-    quadratic_maps(beamformer_, to, points_, {&frequency, 1}, outer_sum(beamformer_, from, active, shares, frequency), line);
+    quadratic_maps(beamformer_, to, points_, {&frequency, 1},
+                   outer_sum(beamformer_, from, active, shares, frequency), line);
     std::ranges::transform(map, line, map.begin(), std::plus<>());
   }
 }
@@ -90,7 +93,8 @@ void PointSpread::columns(std::span<const std::size_t> indices, std::span<float>
       for (std::size_t first = range.begin; first < range.end; first += tile_width) {
         const std::size_t width = std::min(tile_width, range.end - first);
         tile.place(points_.subspan(first, width));
-        with_widest_vectors([&](auto /*width*/) { tile.vectors(frequency, focus.data(), &focus[channels * tile_width]); });
+        with_widest_vectors(
+            [&](auto /*width*/) { tile.vectors(frequency, focus.data(), &focus[channels * tile_width]); });
         for (std::size_t part = 0; part < 2; ++part) {
           numeric::multiply(Rows{&parts[part * channels * count], 2 * channels, count}.transposed(),
                             Rows{focus.data(), 2 * channels, width, tile_width},
@@ -99,12 +103,14 @@ void PointSpread::columns(std::span<const std::size_t> indices, std::span<float>
         const Rows out{&result[first], count, width, points_.size()};
         for (std::size_t k = 0; k < count; ++k) {
           for (std::size_t p = 0; p < width; ++p) {
-            out.data[k * out.stride + p] += gain * (square(products[k * tile_width + p]) + square(products[(count + k) * tile_width + p]));
+            out.data[k * out.stride + p] += gain * (square(products[k * tile_width + p]) +
+                                                    square(products[(count + k) * tile_width + p]));
           }
         }
         if (!beamformer_.diagonal_removed) continue;
         std::ranges::transform(tile.sizes(), focus.begin(), square<float>);
-        numeric::multiply(Rows{source_powers.data(), channels, count}.transposed(), Rows{focus.data(), channels, width, tile_width}, out, -gain, 1);
+        numeric::multiply(Rows{source_powers.data(), channels, count}.transposed(),
+                          Rows{focus.data(), channels, width, tile_width}, out, -gain, 1);
       }
     });
   }

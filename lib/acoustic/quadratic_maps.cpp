@@ -33,7 +33,8 @@ void pack(const Beamformer& beamformer, const std::complex<float>* matrix, float
 
 /// `inputs` is (product, row, point): x + y, then y, then x.
 template <class P, std::size_t packs>
-[[gnu::always_inline]] inline void quadratic_form(const float* packed, const float* inputs, std::size_t rows, float* out) {
+[[gnu::always_inline]] inline void quadratic_form(const float* packed, const float* inputs, std::size_t rows,
+                                                  float* out) {
   constexpr std::size_t lanes = sizeof(P) / sizeof(float);
   constexpr std::size_t width = packs * lanes;
   P total[packs] = {};

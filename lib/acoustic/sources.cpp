@@ -24,7 +24,8 @@ Source parse_source(std::string_view text) {
     has_depth = has_depth || key == "z";
   }
   if (!has_depth) fail("a source needs its z, as in x=0.1,y=0,z=1,level=80");
-  if (source.tone > 0 && std::isfinite(source.band.low)) fail("a source is a tone or a band of noise, not both");
+  if (source.tone > 0 && std::isfinite(source.band.low))
+    fail("a source is a tone or a band of noise, not both");
   return source;
 }
 

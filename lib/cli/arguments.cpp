@@ -17,7 +17,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j < row.size(); ++j) {
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
+      diagonal = std::exchange(
+          row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
     }
   }
   return row.back();
@@ -43,8 +44,9 @@ Values parse_command_line(int argc, char** argv, const std::vector<Option>& opti
   std::vector<CLI::Option*> declared;
   for (const Option& option : options) {
     // One value at a time, as text: the library would swallow the next input, and read "0,5" as 5.
-    declared.push_back(option.value.empty() ? app.add_flag(option.names)->disable_flag_override()
-                                            : app.add_option(option.names)->expected(1)->allow_extra_args(false)->take_all());
+    declared.push_back(option.value.empty()
+                           ? app.add_flag(option.names)->disable_flag_override()
+                           : app.add_option(option.names)->expected(1)->allow_extra_args(false)->take_all());
   }
   try {
     app.parse(argc, argv);
@@ -63,8 +65,8 @@ Values parse_command_line(int argc, char** argv, const std::vector<Option>& opti
   return values;
 }
 
-/// Lines of `name = value`, or a flag's name alone; `#` begins a comment line. The value is everything after the
-/// first equals sign, so grids and equations need no quotes.
+/// Lines of `name = value`, or a flag's name alone; `#` begins a comment line. The value is everything after
+/// the first equals sign, so grids and equations need no quotes.
 Values parse_config(const std::string& path, const std::vector<Option>& options) {
   Values values(options.size());
   const Names lines = split(io::read_text(path), '\n');
@@ -75,20 +77,25 @@ Values parse_config(const std::string& path, const std::vector<Option>& options)
     const std::string key = lower_case(trim(line.substr(0, equals)));
     const std::string name = key.starts_with("--") ? key : "--" + key;
     std::string value(trim(line.substr(std::min(equals + 1, line.size()))));
-    if (value.size() > 1 && value.find_first_of("'\"") == 0 && value.back() == value[0]) value = value.substr(1, value.size() - 2);
+    if (value.size() > 1 && value.find_first_of("'\"") == 0 && value.back() == value[0])
+      value = value.substr(1, value.size() - 2);
     const auto option = std::ranges::find(options, name, long_name);
-    if (option == options.end()) fail_usage("{}, line {}: {}", path, number + 1, unknown_option(name, options));
+    if (option == options.end())
+      fail_usage("{}, line {}: {}", path, number + 1, unknown_option(name, options));
     const bool is_flag = option->value.empty();
     if (is_flag && !contains({"", "true", "false"}, lower_case(value))) {
       fail_usage("{}, line {}: {} is true or false", path, number + 1, key);
     }
-    if (!is_flag || lower_case(value) != "false") values[static_cast<std::size_t>(option - options.begin())].push_back(value);
+    if (!is_flag || lower_case(value) != "false")
+      values[static_cast<std::size_t>(option - options.begin())].push_back(value);
   }
   return values;
 }
 
 std::string shell_word(const std::string& word) {
-  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_-+=.,:/%@", c) != nullptr; };
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::strchr("_-+=.,:/%@", c) != nullptr;
+  };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
   const bool needs_escapes = printable(word, word.size()) != word;
   std::string quoted;
@@ -105,12 +112,14 @@ std::string shell_word(const std::string& word) {
 Arguments parse_arguments(int argc, char** argv, const std::vector<Option>& options) {
   Arguments arguments;
   const Values given = parse_command_line(argc, argv, options, arguments.inputs);
-  const Names& config = given[static_cast<std::size_t>(std::ranges::find(options, "--config", long_name) - options.begin())];
+  const Names& config =
+      given[static_cast<std::size_t>(std::ranges::find(options, "--config", long_name) - options.begin())];
   const Values configured = config.empty() ? Values(options.size()) : parse_config(config.back(), options);
   for (std::size_t i = 0; i < options.size(); ++i) {
     const Option& option = options[i];
     const Names& values = given[i].empty() ? configured[i] : given[i];
-    if (values.size() > 1 && !option.repeatable && !option.value.empty()) fail_usage("{} is given twice", long_name(option));
+    if (values.size() > 1 && !option.repeatable && !option.value.empty())
+      fail_usage("{} is given twice", long_name(option));
     for (const std::string& value : values) {
       try {
         if (value.empty() && !option.value.empty()) fail("needs a value");

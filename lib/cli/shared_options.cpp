@@ -6,7 +6,8 @@ namespace {
 double parse_share(std::string_view text) {
   const double value = parse_number(text);
   if (value <= 0 || value > 1) {
-    fail("{} is not above 0 and at most 1{}", text, value > 1 && value <= 100 ? fmt::format("; did you mean {:g}?", value / 100) : "");
+    fail("{} is not above 0 and at most 1{}", text,
+         value > 1 && value <= 100 ? fmt::format("; did you mean {:g}?", value / 100) : "");
   }
   return value;
 }
@@ -26,23 +27,31 @@ struct Setting {
 };
 
 constexpr std::array surroundings{
-    Setting{"reflected", "TEMPERATURE", "reflected_temperature", parse_temperature, "Of what the surface mirrors, with its unit: 20C, 293.15K or 68F. Default: 20C."},
+    Setting{"reflected", "TEMPERATURE", "reflected_temperature", parse_temperature,
+            "Of what the surface mirrors, with its unit: 20C, 293.15K or 68F. Default: 20C."},
     Setting{"air", "TEMPERATURE", "air_temperature", parse_temperature, "Default: 20C."},
-    Setting{"distance", "METRES", "distance", parse_non_negative, "From the camera to the surface. Default: 0."},
+    Setting{"distance", "METRES", "distance", parse_non_negative,
+            "From the camera to the surface. Default: 0."},
     Setting{"humidity", "PERCENT%", "humidity", parse_humidity, "Relative, with its sign. Default: 50%."},
-    Setting{"window-transmission", "SHARE", "window_transmission", parse_share, "Of a window in front of the camera. Default: 1."},
-    Setting{"window-temperature", "TEMPERATURE", "window_temperature", parse_temperature, "Default: the air's."}};
+    Setting{"window-transmission", "SHARE", "window_transmission", parse_share,
+            "Of a window in front of the camera. Default: 1."},
+    Setting{"window-temperature", "TEMPERATURE", "window_temperature", parse_temperature,
+            "Default: the air's."}};
 
-void declare_setting(Tool& tool, const std::string& prefix, const Setting& setting, const std::string& help, Attributes& settings) {
-  tool.add({prefix + setting.option, setting.value, help,
-            [setting, &settings](const std::string& text) { settings[setting.attribute] = setting.parse(text); }});
+void declare_setting(Tool& tool, const std::string& prefix, const Setting& setting, const std::string& help,
+                     Attributes& settings) {
+  tool.add({prefix + setting.option, setting.value, help, [setting, &settings](const std::string& text) {
+              settings[setting.attribute] = setting.parse(text);
+            }});
 }
 
 }  // namespace
 
 void SceneArguments::declare(Tool& tool) {
-  tool.option("--units", "C|K|F", units, parse_temperature_unit, "The unit of the input's temperatures, where the file has none.");
-  tool.add({"--emissivity", "NUMBER|FILE", "Above 0 and at most 1, or a map of such numbers with the picture's size. Default: 1.",
+  tool.option("--units", "C|K|F", units, parse_temperature_unit,
+              "The unit of the input's temperatures, where the file has none.");
+  tool.add({"--emissivity", "NUMBER|FILE",
+            "Above 0 and at most 1, or a map of such numbers with the picture's size. Default: 1.",
             [this](const std::string& text) {
               if (text.find_first_not_of("0123456789.,+-eE%") == std::string::npos) {
                 settings["emissivity"] = parse_share(text);
@@ -52,11 +61,15 @@ void SceneArguments::declare(Tool& tool) {
             }});
   for (const Setting& setting : surroundings) declare_setting(tool, "--", setting, setting.help, settings);
   const auto set_response = [this](const Attributes& response) {
-    if (settings.contains("response") || !camera_file.empty()) fail("give only one of --camera, --band and --power-law");
+    if (settings.contains("response") || !camera_file.empty())
+      fail("give only one of --camera, --band and --power-law");
     settings.insert(response.begin(), response.end());
   };
-  tool.option("--camera", "FILE", camera_file, "Borrow the calibration constants of this camera file. Default: a long-wave camera, B = 1430 K.");
-  tool.add({"--band", "LOW:HIGH", "The camera's band in micrometres, such as 3:5. Planck's law is taken at its middle.",
+  tool.option(
+      "--camera", "FILE", camera_file,
+      "Borrow the calibration constants of this camera file. Default: a long-wave camera, B = 1430 K.");
+  tool.add({"--band", "LOW:HIGH",
+            "The camera's band in micrometres, such as 3:5. Planck's law is taken at its middle.",
             [=](const std::string& text) {
               const Interval band = parse_interval(text);
               if (band.low < 0.5 || band.high > 30) fail("'{}' is not between 0.5 and 30 micrometres", text);
@@ -69,13 +82,17 @@ void SceneArguments::declare(Tool& tool) {
               response.store(constants);
               set_response(constants);
             }});
-  tool.add({"--power-law", "N", "Take the signal as T^N in place of Planck's law. With N = 4 that errs by about 1 K at 100 C and emissivity 0.6.",
+  tool.add({"--power-law", "N",
+            "Take the signal as T^N in place of Planck's law. With N = 4 that errs by about 1 K at 100 C and "
+            "emissivity 0.6.",
             [=](const std::string& text) {
               if (parse_positive(text) > 10) fail("the exponent may be up to 10");
               set_response({{"response", "power"}, {"exponent", parse_positive(text)}});
             }});
   const Setting attenuation{"attenuation", "PER_METRE", "attenuation", parse_non_negative, ""};
-  declare_setting(tool, "--", attenuation, "Take the air's transmission as exp(-attenuation * distance), whatever the humidity.", settings);
+  declare_setting(tool, "--", attenuation,
+                  "Take the air's transmission as exp(-attenuation * distance), whatever the humidity.",
+                  settings);
 }
 
 infrared::SceneOptions SceneArguments::read(Session& session) const {
@@ -91,15 +108,19 @@ infrared::SceneOptions SceneArguments::read(Session& session) const {
 
 void declare_exported_settings(Tool& tool, Attributes& settings) {
   declare_setting(tool, "--exported-", {"emissivity", "NUMBER", "emissivity", parse_share, ""},
-                  "The input's temperatures were corrected with this emissivity. That is undone first. Settings that are not "
-                  "given anew stay as they were in the export.", settings);
+                  "The input's temperatures were corrected with this emissivity. That is undone first. "
+                  "Settings that are not "
+                  "given anew stay as they were in the export.",
+                  settings);
   for (const Setting& setting : surroundings) {
-    declare_setting(tool, "--exported-", setting, fmt::format("The export's --{}.", setting.option), settings);
+    declare_setting(tool, "--exported-", setting, fmt::format("The export's --{}.", setting.option),
+                    settings);
   }
 }
 
 void PsfArgument::declare(Tool& tool, const std::string& help) {
-  tool.add({"--psf", "gaussian:SIGMA|FILE", help + " It is in pixels, scaled to unit sum, centred at floor(n/2), and convolved.",
+  tool.add({"--psf", "gaussian:SIGMA|FILE",
+            help + " It is in pixels, scaled to unit sum, centred at floor(n/2), and convolved.",
             [this](const std::string& text) {
               const Names parts = split(text, ':');
               if (lower_case(parts[0]) != "gaussian") {
@@ -112,12 +133,16 @@ void PsfArgument::declare(Tool& tool, const std::string& help) {
 }
 
 std::optional<inverse::Psf> PsfArgument::read(Session& session) const {
-  return generated ? generated : session.read_file(file, [](const Dataset& psf) { return inverse::Psf::from_variable(psf.main()); });
+  return generated ? generated : session.read_file(file, [](const Dataset& psf) {
+    return inverse::Psf::from_variable(psf.main());
+  });
 }
 
 void MicrophonesArgument::declare(Tool& tool, const std::string& help) {
   tool.add({"--mics", "FILE|spiral:COUNT:DIAMETER",
-            "Positions in metres, in channel order: Acoular XML, a table with x, y and z, or a sunflower spiral. " + help,
+            "Positions in metres, in channel order: Acoular XML, a table with x, y and z, or a sunflower "
+            "spiral. " +
+                help,
             [this](const std::string& text) {
               const Names parts = split(text, ':');
               if (lower_case(parts[0]) != "spiral") {

@@ -39,30 +39,36 @@ std::vector<Option> common_options(const Declaration& tool, Settings& settings, 
   };
   std::vector<Option> options;
   if (tool.inputs != Inputs::none) {
-    options = {
-        {"--axes", "x,t=tt",
-         "Name the axes of a bare array, in the order that its author sees them. Coordinates come from the file's "
-         "vectors of those names, or of the name after the equals sign.",
-         [&](const std::string& text) { settings.naming.axes = split_assignments(text); }},
-        {"--rename", "OLD=NEW,...", "Rename variables, columns or axes on the way in.",
-         [&](const std::string& text) { settings.naming.renames = split_assignments(text); }}};
+    options = {{"--axes", "x,t=tt",
+                "Name the axes of a bare array, in the order that its author sees them. Coordinates come "
+                "from the file's "
+                "vectors of those names, or of the name after the equals sign.",
+                [&](const std::string& text) { settings.naming.axes = split_assignments(text); }},
+               {"--rename", "OLD=NEW,...", "Rename variables, columns or axes on the way in.",
+                [&](const std::string& text) { settings.naming.renames = split_assignments(text); }}};
   }
   const std::vector<Option> always{
-      unrecorded({"-o,--output", "FILE",
-                  "Write here, in the format of the extension, in place of standard output. An existing file is "
-                  "replaced only by a whole result.",
-                  [&](const std::string& text) { settings.output = text; }}),
+      unrecorded(
+          {"-o,--output", "FILE",
+           "Write here, in the format of the extension, in place of standard output. An existing file is "
+           "replaced only by a whole result.",
+           [&](const std::string& text) { settings.output = text; }}),
       unrecorded({"--format", join(settings.formats, "|"), "The output's format, whatever its name.",
                   [&](const std::string& text) {
-                    settings.format = settings.formats[parse_choice<std::size_t>(io::format_name(text), settings.formats)];
+                    settings.format =
+                        settings.formats[parse_choice<std::size_t>(io::format_name(text), settings.formats)];
                   }}),
       unrecorded({"--threads", "N", "Default: SLURM_CPUS_PER_TASK, OMP_NUM_THREADS, else the affinity mask.",
                   [&](const std::string& text) {
                     settings.threads = parse_count(text);
                     if (settings.threads > most_threads) fail("the most is {}", most_threads);
                   }}),
-      {"--seed", "N", "For everything random. Default: 0.", [&](const std::string& text) { settings.seed = parse_index(text); }},
-      unrecorded({"--config", "FILE", "Read options from lines of NAME = VALUE. The command line overrides them.", {}}),
+      {"--seed", "N", "For everything random. Default: 0.",
+       [&](const std::string& text) { settings.seed = parse_index(text); }},
+      unrecorded({"--config",
+                  "FILE",
+                  "Read options from lines of NAME = VALUE. The command line overrides them.",
+                  {}}),
       unrecorded({"-q,--quiet", "", "Print errors only.", raise(settings.quiet)}),
       unrecorded({"-v,--verbose", "", "Print each step.", raise(settings.verbose)}),
       {"-h,--help", "", "Print the help.", raise(requests.help)},
@@ -73,10 +79,11 @@ std::vector<Option> common_options(const Declaration& tool, Settings& settings, 
 }
 
 void prepare_process() {
-  // Slabs are allocated and freed all the time: keep their pages, which the kernel would otherwise clear anew.
+  // Slabs are allocated and freed all the time: keep their pages, which the kernel would otherwise clear
+  // anew.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
-  mallopt(M_ARENA_MAX, 2);       // each one reserves 64 MB of the address space that `ulimit -v` counts
+  mallopt(M_ARENA_MAX, 2);  // each one reserves 64 MB of the address space that `ulimit -v` counts
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {  // a stack keeps each of its inputs open
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
@@ -85,7 +92,8 @@ void prepare_process() {
 }
 
 void require_input_count(Inputs wanted, Names& inputs) {
-  if (wanted == Inputs::none && !inputs.empty()) fail_usage("takes no input file, but got '{}'", printable(inputs[0]));
+  if (wanted == Inputs::none && !inputs.empty())
+    fail_usage("takes no input file, but got '{}'", printable(inputs[0]));
   if (wanted == Inputs::one && inputs.size() > 1) fail_usage("takes one input, but got: {}", listing(inputs));
   if (wanted == Inputs::two && inputs.size() == 1) inputs.insert(inputs.begin(), "-");
   if (wanted == Inputs::two && inputs.size() != 2) fail_usage("takes an input and a reference (see --help)");
@@ -105,7 +113,8 @@ int Tool::run(int argc, char** argv, const std::function<void(Session&)>& job) n
     settings.tool = declaration_.name;
     settings.formats = output_formats(declaration_.output);
     settings.text_on_terminal = declaration_.output == Output::table;
-    if (declaration_.output == Output::text) std::ranges::rotate(settings.formats, settings.formats.end() - 1);
+    if (declaration_.output == Output::text)
+      std::ranges::rotate(settings.formats, settings.formats.end() - 1);
     Requests requests;
     const std::vector<Option> common = common_options(declaration_, settings, requests);
     std::vector<Option> all = options_;
@@ -115,7 +124,8 @@ int Tool::run(int argc, char** argv, const std::function<void(Session&)>& job) n
     if (requests.help) fmt::print("{}", help_text(declaration_, options_, common));
     if (requests.manual) fmt::print("{}", manual_page(declaration_, options_, common));
     if (requests.version) {
-      fmt::print("{} (Backsolve) {}\nvector code: {} bits\n", settings.tool, BACKSOLVE_VERSION, 8 * vector_bytes());
+      fmt::print("{} (Backsolve) {}\nvector code: {} bits\n", settings.tool, BACKSOLVE_VERSION,
+                 8 * vector_bytes());
       if (openblas_get_config != nullptr) fmt::print("linear algebra: {}\n", openblas_get_config());
     }
     if (requests.help || requests.manual || requests.version) return 0;

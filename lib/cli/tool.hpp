@@ -39,7 +39,7 @@ struct Declaration {
   Inputs inputs = Inputs::one;
   Output output = Output::dataset;
   std::vector<std::pair<std::string, std::string>> examples;  ///< (what it does, command line)
-  Names see_also;                                            ///< `beamform(1)`
+  Names see_also;                                             ///< `beamform(1)`
 };
 
 class Tool {
@@ -67,8 +67,9 @@ class Tool {
   /// One of `words`, which name the values of `Enum` in order.
   template <class Enum, class Target>
   void choice(std::string names, const Names& words, Target& target, std::string help) {
-    option(std::move(names), join(words, "|"), target,
-           [words](const std::string& text) { return parse_choice<Enum>(text, words); }, std::move(help));
+    option(
+        std::move(names), join(words, "|"), target,
+        [words](const std::string& text) { return parse_choice<Enum>(text, words); }, std::move(help));
   }
 
   void flag(std::string names, bool& target, std::string help) {

@@ -37,7 +37,8 @@ void swap_outer_axes(const T* in, std::size_t in_stride, T* out, std::size_t out
   constexpr std::size_t tile = 32;
   for (std::size_t top = 0; top < rows; top += tile) {
     for (std::size_t k = 0; k < columns; ++k) {
-      for (std::size_t i = top; i < std::min(rows, top + tile); ++i) out[k * out_stride + i] = in[i * in_stride + k];
+      for (std::size_t i = top; i < std::min(rows, top + tile); ++i)
+        out[k * out_stride + i] = in[i * in_stride + k];
     }
   }
 }

@@ -32,10 +32,12 @@ struct Group {
   void remove(std::string_view name);
 };
 
-/// One step of the forward model that made the data: `radiometry`, `blur`, `decimation`, `array`, `beamformer`.
-/// Its variables share the dataset's axes by name, so that a crop applies to them too.
+/// One step of the forward model that made the data: `radiometry`, `blur`, `decimation`, `array`,
+/// `beamformer`. Its variables share the dataset's axes by name, so that a crop applies to them too.
 struct Stage : Group {
-  explicit Stage(std::string stage_kind, Attributes settings = {}) : kind(std::move(stage_kind)) { attributes = std::move(settings); }
+  explicit Stage(std::string stage_kind, Attributes settings = {}) : kind(std::move(stage_kind)) {
+    attributes = std::move(settings);
+  }
 
   std::string kind;
 };

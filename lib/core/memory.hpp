@@ -7,7 +7,8 @@
 
 namespace backsolve {
 
-/// Streamed data moves in pieces of about this size: large enough to hide each call, small enough for a cache.
+/// Streamed data moves in pieces of about this size: large enough to hide each call, small enough for a
+/// cache.
 inline constexpr std::size_t slab_bytes = std::size_t{4} << 20U;
 
 /// Fails, with the amount needed, if `bytes` more cannot fit under the machine's memory, the control group's
@@ -23,7 +24,9 @@ struct AlignedAllocator {
   AlignedAllocator() = default;
   template <class Other>
   explicit AlignedAllocator(const AlignedAllocator<Other>& /*other*/) {}
-  T* allocate(std::size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), vector_alignment)); }
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(::operator new(count * sizeof(T), vector_alignment));
+  }
   void deallocate(T* data, std::size_t /*count*/) { ::operator delete(data, vector_alignment); }
   bool operator==(const AlignedAllocator&) const = default;
 };

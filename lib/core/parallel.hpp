@@ -36,6 +36,7 @@ inline constexpr std::size_t element_grain = 16384;
 template <class Body>
 auto parallel_sums(std::size_t count, std::size_t grain, const Body& body) {
   using Sums = decltype(body(Range{}));
+  if (count <= grain) return body(Range{0, count, 0});
   std::vector<Sums> parts(thread_count());
   parallel_ranges(count, grain, [&](Range range) { parts[range.part] = body(range); });
   Sums total{};

@@ -21,7 +21,7 @@ class Report {
     note_later([line = fmt::format(format, std::forward<Args>(args)...)] { return line; });
   }
 
-  /// A line that is known only once the result has been read.
+  /// A line that is known only once the result has been read; if empty, it is left out.
   void note_later(std::function<std::string()> line) { notes_.push_back(std::move(line)); }
 
   /// A line for `--verbose`, delivered at once.
@@ -42,6 +42,7 @@ class Report {
   [[nodiscard]] Names notes() const {
     Names lines;
     for (const auto& line : notes_) lines.push_back(line());
+    std::erase(lines, "");
     return lines;
   }
   [[nodiscard]] std::string status() const { return join(doubts_, "; "); }

@@ -74,7 +74,9 @@ std::optional<Array> real_part_alone(const Array& values) {
 std::vector<double> real_values(const Variable& variable) {
   if (!is_complex(variable.type)) return variable.numbers();
   const auto real = real_part_alone(variable.read());
-  if (!real) fail("'{}' is complex, with an imaginary part above 1e-4 of it, where a real field is needed", printable(variable.name));
+  if (!real)
+    fail("'{}' is complex, with an imaginary part above 1e-4 of it, where a real field is needed",
+         printable(variable.name));
   return real->numbers();
 }
 

@@ -7,7 +7,11 @@
 namespace backsolve {
 
 Variable Variable::of(std::string name, Names axes, const Array& values, const std::string& units) {
-  Variable variable{std::move(name), std::move(axes), values.shape(), values.type(), {},
+  Variable variable{std::move(name),
+                    std::move(axes),
+                    values.shape(),
+                    values.type(),
+                    {},
                     [values](std::size_t first, std::size_t count) { return values.rows(first, count); }};
   variable.attributes.set_text("units", units);
   return variable;

@@ -58,8 +58,8 @@ struct Variable {
   [[nodiscard]] std::string describe_position(std::size_t element) const;
 };
 
-/// Readers for several variables that one computation yields together. Writers ask each variable of an axis for
-/// the same slab in turn, so remembering the last slab computes everything once.
+/// Readers for several variables that one computation yields together. Writers ask each variable of an axis
+/// for the same slab in turn, so remembering the last slab computes everything once.
 std::vector<SlabReader> joint_readers(std::size_t outputs,
                                       std::function<std::vector<Array>(std::size_t, std::size_t)> compute);
 

@@ -28,7 +28,8 @@ Expression chain_rule(const Expression& formula, const BaseRule& base) {
     default:
       Expression sum;
       for (std::size_t i = 0; i < operands.size(); ++i) {
-        sum = sum + slopes[i] * Expression::make(Kind::call, operands, formula.name(), formula.axes() + static_cast<char>('a' + i));
+        sum = sum + slopes[i] * Expression::make(Kind::call, operands, formula.name(),
+                                                 formula.axes() + static_cast<char>('a' + i));
       }
       return sum;
   }
@@ -38,10 +39,14 @@ Expression chain_rule(const Expression& formula, const BaseRule& base) {
 
 Expression total_derivative(const Expression& formula, char coordinate) {
   return chain_rule(formula, [coordinate](const Expression& part) -> Expression {
-    if (part.kind() == Kind::field) return Expression::leaf(Kind::field, part.name(), part.axes() + coordinate);
-    if (part.kind() != Kind::fractional) return part.kind() == Kind::coordinate && part.name()[0] == coordinate ? 1 : 0;
+    if (part.kind() == Kind::field)
+      return Expression::leaf(Kind::field, part.name(), part.axes() + coordinate);
+    if (part.kind() != Kind::fractional)
+      return part.kind() == Kind::coordinate && part.name()[0] == coordinate ? 1 : 0;
     // Operators with a constant symbol commute with derivatives.
-    return Expression::make(Kind::fractional, {total_derivative(part.operands()[0], coordinate), part.operands()[1]}, part.name(), part.axes());
+    return Expression::make(Kind::fractional,
+                            {total_derivative(part.operands()[0], coordinate), part.operands()[1]},
+                            part.name(), part.axes());
   });
 }
 

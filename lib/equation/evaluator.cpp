@@ -12,7 +12,8 @@ namespace {
 constexpr std::size_t block = 128;
 
 template <Kind kind>
-[[gnu::always_inline]] inline void combine(const double* a, const double* b, double* __restrict out, std::size_t count) {
+[[gnu::always_inline]] inline void combine(const double* a, const double* b, double* __restrict out,
+                                           std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) out[i] = evaluate_operation(kind, a[i], b[i]);
 }
 
@@ -27,14 +28,18 @@ std::optional<Expression> as_products(const Expression& formula) {
 
 }  // namespace
 
-Evaluator::Evaluator(const Expressions& formulas, const Expressions& arrays, const Expressions& scalars) : read_(arrays.size()) {
+Evaluator::Evaluator(const Expressions& formulas, const Expressions& arrays, const Expressions& scalars)
+    : read_(arrays.size()) {
   for (const Expression& formula : formulas) results_.push_back(compile(formula, arrays, scalars));
   known_.clear();
 }
 
-std::size_t Evaluator::compile(const Expression& formula, const Expressions& arrays, const Expressions& scalars) {
+std::size_t Evaluator::compile(const Expression& formula, const Expressions& arrays,
+                               const Expressions& scalars) {
   if (const auto found = known_.find(formula.text()); found != known_.end()) return found->second;
-  const auto position = [&](const Expressions& list) { return static_cast<std::size_t>(std::ranges::find(list, formula) - list.begin()); };
+  const auto position = [&](const Expressions& list) {
+    return static_cast<std::size_t>(std::ranges::find(list, formula) - list.begin());
+  };
   Step step;
   if (position(arrays) < arrays.size()) {
     step = {Origin::array, formula.kind(), false, position(arrays)};
@@ -71,23 +76,27 @@ void Evaluator::run(std::span<const double* const> arrays, std::span<const doubl
         if (step.uniform && first > 0) continue;
         double* out = registers + s * block;
         values[s] = step.origin == Origin::array ? arrays[step.a] + first : out;
-        if (step.origin == Origin::scalar || step.origin == Origin::number) out[0] = step.origin == Origin::scalar ? scalars[step.a] : step.value;
+        if (step.origin == Origin::scalar || step.origin == Origin::number)
+          out[0] = step.origin == Origin::scalar ? scalars[step.a] : step.value;
         if (step.origin == Origin::operation) {
           const std::size_t n = step.uniform ? 1 : length;
           if (step.kind == Kind::add) combine<Kind::add>(values[step.a], values[step.b], out, n);
           if (step.kind == Kind::multiply) combine<Kind::multiply>(values[step.a], values[step.b], out, n);
           if (step.kind == Kind::divide) combine<Kind::divide>(values[step.a], values[step.b], out, n);
           if (step.kind == Kind::power) combine<Kind::power>(values[step.a], values[step.b], out, n);
-          if (step.kind == Kind::function) std::transform(values[step.a], values[step.a] + n, out, step.function);
+          if (step.kind == Kind::function)
+            std::transform(values[step.a], values[step.a] + n, out, step.function);
         }
         if (step.uniform) std::fill_n(out, length, double{out[0]});
       }
-      for (std::size_t r = 0; r < results_.size(); ++r) std::copy_n(values[results_[r]], length, results[r] + first);
+      for (std::size_t r = 0; r < results_.size(); ++r)
+        std::copy_n(values[results_[r]], length, results[r] + first);
     }
   });
 }
 
-std::vector<double> evaluate_scalars(const Evaluator& evaluator, std::size_t formulas, std::span<const double> scalars) {
+std::vector<double> evaluate_scalars(const Evaluator& evaluator, std::size_t formulas,
+                                     std::span<const double> scalars) {
   std::vector<double> values(formulas);
   std::vector<double*> places;
   places.reserve(formulas);

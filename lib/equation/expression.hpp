@@ -21,19 +21,20 @@ enum class Kind : std::uint8_t {
   multiply,
   divide,
   power,
-  function,    ///< One of `functions.hpp`.
-  call,        ///< An unknown function. Each letter in `axes` is a derivative by an argument, 'a' for the first.
+  function,  ///< One of `functions.hpp`.
+  call,  ///< An unknown function. Each letter in `axes` is a derivative by an argument, 'a' for the first.
   fractional,  ///< Of (operand, order): `D` along `axes`, or `fraclap`.
 };
 
-/// An immutable formula. Building one folds constants and drops zeros and ones, so a derivative that vanishes is
-/// the number 0.
+/// An immutable formula. Building one folds constants and drops zeros and ones, so a derivative that vanishes
+/// is the number 0.
 class Expression {
  public:
   Expression(double value = 0);  // NOLINT(google-explicit-constructor): lets formulas read as formulas
 
   static Expression leaf(Kind kind, const std::string& name, std::string axes = "");
-  static Expression make(Kind kind, const std::vector<Expression>& operands, const std::string& name = "", std::string axes = "");
+  static Expression make(Kind kind, const std::vector<Expression>& operands, const std::string& name = "",
+                         std::string axes = "");
 
   [[nodiscard]] Kind kind() const;
   [[nodiscard]] const std::string& name() const;
@@ -66,7 +67,8 @@ Expressions find_parts(const Expression& formula, const std::function<bool(const
 bool has_kind(const Expression& formula, std::initializer_list<Kind> kinds);
 
 /// The formula with each part for which `replacement` gives something replaced.
-Expression substitute(const Expression& formula, const std::function<std::optional<Expression>(const Expression&)>& replacement);
+Expression substitute(const Expression& formula,
+                      const std::function<std::optional<Expression>(const Expression&)>& replacement);
 /// The formula with these parts set to zero.
 Expression without(const Expression& formula, const Expressions& parts);
 

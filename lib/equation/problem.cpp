@@ -15,7 +15,8 @@ class ProblemParser {
   }
 
   Problem finish() {
-    if (problem_.equations.empty()) fail_usage("there is no equation; give one with -e 'u_t = ...' or -f FILE");
+    if (problem_.equations.empty())
+      fail_usage("there is no equation; give one with -e 'u_t = ...' or -f FILE");
     for (const Equation& equation : problem_.equations) add_free_names(equation.residual);
     for (const Equation& condition : problem_.conditions) add_free_names(condition.residual);
     problem_.unknown_functions = scope_.functions;
@@ -130,8 +131,10 @@ class ProblemParser {
   }
 
   void add_free_names(const Expression& formula) {
-    for (const Expression& part : find_parts(formula, [](const Expression& each) { return each.kind() == Kind::coefficient; })) {
-      if (std::ranges::count(problem_.unknowns, part.name(), &Unknown::name) == 0) problem_.unknowns.push_back({part.name(), {}, {}});
+    for (const Expression& part :
+         find_parts(formula, [](const Expression& each) { return each.kind() == Kind::coefficient; })) {
+      if (std::ranges::count(problem_.unknowns, part.name(), &Unknown::name) == 0)
+        problem_.unknowns.push_back({part.name(), {}, {}});
     }
   }
 

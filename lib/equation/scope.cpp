@@ -10,7 +10,8 @@ namespace {
 Names parameter_list(Cursor& cursor) {
   Names names;
   if (!cursor.accept("(")) return names;
-  for (bool more = true; more; more = cursor.accept(",")) names.push_back(cursor.expect_name("the name of an argument").text);
+  for (bool more = true; more; more = cursor.accept(","))
+    names.push_back(cursor.expect_name("the name of an argument").text);
   cursor.expect(")");
   return names;
 }
@@ -42,7 +43,9 @@ Scope::Scope(const std::vector<Statement>& statements, const Names& columns) : c
   for (const Statement& statement : statements) {
     for (const Token& token : statement.tokens) {
       const bool moves = token.text.find_first_of("xyz") == 0 && token.text.substr(1).starts_with("_t");
-      if (moves && split_derivative(token.text).first.size() == 1 && !contains(claimed_, token.text.substr(0, 1))) std::erase(coordinates, token.text[0]);
+      if (moves && split_derivative(token.text).first.size() == 1 &&
+          !contains(claimed_, token.text.substr(0, 1)))
+        std::erase(coordinates, token.text[0]);
     }
   }
   for (const Statement& statement : statements) find_fields(statement, columns);
@@ -50,7 +53,8 @@ Scope::Scope(const std::vector<Statement>& statements, const Names& columns) : c
 
 void Scope::claim(const Cursor& cursor, const Token& name) {
   if (contains(claimed_, name.text)) cursor.fail_at(name, "'" + name.text + "' is declared twice");
-  if (name.is("pi") || name.is("t") || find_function(name.text) != nullptr) cursor.fail_at(name, "'" + name.text + "' has a meaning already");
+  if (name.is("pi") || name.is("t") || find_function(name.text) != nullptr)
+    cursor.fail_at(name, "'" + name.text + "' has a meaning already");
   claimed_.push_back(name.text);
   if (name.text.size() == 1) std::erase(coordinates, name.text[0]);
 }
@@ -61,7 +65,8 @@ void Scope::declare(const Statement& statement) {
   if (keyword == "range") {
     const Token& name = statement.tokens[0];
     if (name.kind != TokenKind::name || name.text.size() != 1) {
-      statement.fail_at(name, "a coordinate is a single letter; to bound a coefficient, write 'unknown " + name.text + " in [...]'");
+      statement.fail_at(name, "a coordinate is a single letter; to bound a coefficient, write 'unknown " +
+                                  name.text + " in [...]'");
     }
     if (contains(claimed_, name.text)) statement.fail_at(name, "'" + name.text + "' is declared twice");
     claimed_.push_back(name.text);
@@ -96,18 +101,23 @@ void Scope::find_fields(const Statement& statement, const Names& columns) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (tokens[i].kind != TokenKind::name || tokens[i + 1].is("(")) continue;
     const auto [base, axes] = split_derivative(tokens[i].text);
-    const bool is_operand = i >= 2 && (tokens[i - 2].is("D") || tokens[i - 2].is("fraclap")) && tokens[i - 1].is("(") && tokens[i + 1].is(",");
-    const bool is_free = !contains(claimed_, base) && !is_coordinate(base) && !contains(fields, base) && base != "pi";
+    const bool is_operand = i >= 2 && (tokens[i - 2].is("D") || tokens[i - 2].is("fraclap")) &&
+                            tokens[i - 1].is("(") && tokens[i + 1].is(",");
+    const bool is_free =
+        !contains(claimed_, base) && !is_coordinate(base) && !contains(fields, base) && base != "pi";
     if (is_free && (!axes.empty() || is_operand || contains(columns, base))) fields.push_back(base);
   }
 }
 
-bool Scope::is_coordinate(const std::string& name) const { return name.size() == 1 && coordinates.find(name[0]) != std::string::npos; }
+bool Scope::is_coordinate(const std::string& name) const {
+  return name.size() == 1 && coordinates.find(name[0]) != std::string::npos;
+}
 
 std::pair<std::string, std::string> Scope::split_derivative(const std::string& name) const {
   const std::size_t underscore = name.rfind('_');
   const bool is_derivative = underscore != std::string::npos && underscore + 1 < name.size() &&
-                             name.find_first_not_of(coordinates, underscore + 1) == std::string::npos && !contains(claimed_, name);
+                             name.find_first_not_of(coordinates, underscore + 1) == std::string::npos &&
+                             !contains(claimed_, name);
   if (!is_derivative) return {name, ""};
   const auto [base, earlier] = split_derivative(name.substr(0, underscore));
   return {base, earlier + name.substr(underscore + 1)};

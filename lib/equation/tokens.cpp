@@ -10,9 +10,16 @@ namespace backsolve::equation {
 namespace {
 
 /// Spellings that stand for a token, those that word processors make among them. Longer ones come first.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 10> spellings{
-    {{"**", "^"}, {"<=", "<"}, {">=", ">"}, {"==", "="}, {"\u2212", "-"}, {"\u2013", "-"}, {"\u00B7", "*"}, {"\u00D7", "*"},
-     {"\u03C0", "pi"}, {"\u00A0", ""}}};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> spellings{{{"**", "^"},
+                                                                                   {"<=", "<"},
+                                                                                   {">=", ">"},
+                                                                                   {"==", "="},
+                                                                                   {"\u2212", "-"},
+                                                                                   {"\u2013", "-"},
+                                                                                   {"\u00B7", "*"},
+                                                                                   {"\u00D7", "*"},
+                                                                                   {"\u03C0", "pi"},
+                                                                                   {"\u00A0", ""}}};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -26,26 +33,31 @@ std::size_t letter_length(std::string_view text) {
 std::pair<Token, std::size_t> scan(const Statement& statement, std::string_view rest) {
   Token token{TokenKind::sign, "", statement.line.size() - rest.size()};
   for (const auto& [spelling, meaning] : spellings) {
-    if (rest.starts_with(spelling)) return {{meaning == "pi" ? TokenKind::name : TokenKind::sign, std::string(meaning), token.column}, spelling.size()};
+    if (rest.starts_with(spelling))
+      return {{meaning == "pi" ? TokenKind::name : TokenKind::sign, std::string(meaning), token.column},
+              spelling.size()};
   }
   if (trim(rest.substr(0, 1)).empty()) return {token, 1};
   std::size_t length = letter_length(rest);
   if (length > 0) {
     token.kind = TokenKind::name;
     while (length < rest.size()) {
-      const std::size_t more = is_digit(rest[length]) || rest[length] == '_' ? 1 : letter_length(rest.substr(length));
+      const std::size_t more =
+          is_digit(rest[length]) || rest[length] == '_' ? 1 : letter_length(rest.substr(length));
       if (more == 0) break;
       length += more;
     }
   } else if (is_digit(rest[0]) || (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1]))) {
     token.kind = TokenKind::number;
-    const auto [end, error] = std::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), token.value);
+    const auto [end, error] =
+        std::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), token.value);
     if (error != std::errc()) statement.fail_at(token, "this number is out of range");
     length = static_cast<std::size_t>(end - rest.data());
   } else if (std::string_view("+-*/^=<>()[],;").find(rest[0]) != std::string_view::npos) {
     length = 1;
   } else {
-    statement.fail_at(token, rest[0] == '\'' ? "write a derivative as u_t or u_x" : "this character is not part of the language");
+    statement.fail_at(token, rest[0] == '\'' ? "write a derivative as u_t or u_x"
+                                             : "this character is not part of the language");
   }
   token.text = rest.substr(0, length);
   return {token, length};
@@ -77,7 +89,8 @@ void Statement::fail_at(const Token& token, const std::string& message) const {
   std::ranges::replace_if(shown, [](unsigned char c) { return c < 0x20; }, ' ');
   const std::size_t skipped = token.column > 160 ? token.column - 80 : 0;
   shown = shown.substr(skipped, 200);
-  const auto characters = std::ranges::count_if(shown.substr(0, token.column - skipped), [](unsigned char c) { return (c & 0xC0U) != 0x80U; });
+  const auto characters = std::ranges::count_if(shown.substr(0, token.column - skipped),
+                                                [](unsigned char c) { return (c & 0xC0U) != 0x80U; });
   const std::string place = file.empty() ? "-e" : fmt::format("{}, line {}", file, line_number);
   throw Error(file.empty() ? ExitStatus::bad_usage : ExitStatus::bad_input,
               fmt::format("{}: {}\n    {}\n    {:>{}}", place, message, shown, '^', characters + 1), true);
@@ -91,7 +104,8 @@ std::vector<Statement> read_statements(const std::vector<Source>& sources) {
   std::vector<Statement> statements;
   for (const Source& source : sources) {
     std::size_t number = 0;
-    for (const std::string& line : split(source.text, source.text.find('\n') == std::string::npos ? '\r' : '\n')) {
+    for (const std::string& line :
+         split(source.text, source.text.find('\n') == std::string::npos ? '\r' : '\n')) {
       read_line({source.name, ++number, std::string(trim(line.substr(0, line.find('#')))), {}}, statements);
     }
   }

@@ -42,7 +42,8 @@ std::vector<Statement> read_statements(const std::vector<Source>& sources);
 /// A position in a statement.
 class Cursor {
  public:
-  explicit Cursor(const Statement& statement, std::size_t position = 0) : statement_(&statement), position_(position) {}
+  explicit Cursor(const Statement& statement, std::size_t position = 0)
+      : statement_(&statement), position_(position) {}
 
   [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
   [[nodiscard]] const Token& previous() const { return statement_->tokens[position_ - 1]; }
@@ -53,7 +54,9 @@ class Cursor {
   const Token& expect_name(const std::string& what);
   void expect_end() const;
 
-  [[noreturn]] void fail_at(const Token& token, const std::string& message) const { statement_->fail_at(token, message); }
+  [[noreturn]] void fail_at(const Token& token, const std::string& message) const {
+    statement_->fail_at(token, message);
+  }
   /// "expected WHAT" at the next token.
   [[noreturn]] void fail_expecting(const std::string& what) const;
 

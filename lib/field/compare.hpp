@@ -20,7 +20,9 @@ struct Difference {
   std::size_t compared = 0;
   std::size_t unmatched = 0;  ///< Values that are NaN in one alone.
 
-  [[nodiscard]] double by(Metric metric) const { return metric == Metric::max ? max : (metric == Metric::rms ? rms : relative); }
+  [[nodiscard]] double by(Metric metric) const {
+    return metric == Metric::max ? max : (metric == Metric::rms ? rms : relative);
+  }
 };
 
 /// The main variables, or for tables each column of numbers that both have. Units are converted, and values

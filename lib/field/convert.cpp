@@ -24,7 +24,12 @@ Variable transposed(Variable variable) {
   return result;
 }
 
-Variable with_noise(const Variable& variable, double spread, const Random& random) {
+Variable with_noise(Variable variable, double spread, const Random& random) {
+  // A real field that is stored as complex must stay real.
+  if (const auto real = is_complex(variable.type) ? real_part_alone(variable.read()) : std::nullopt) {
+    variable.type = real->type();
+    variable.reader = Variable::of("", {}, *real).reader;
+  }
   const Type type = is_complex(variable.type) ? Type::complex128 : floating_type(variable.type);
   const std::size_t parts = is_complex(type) ? 2 : 1;
   return variable.mapped(type, [=, row_size = variable.row_size()](std::size_t first, const Array& slab) {
@@ -53,17 +58,20 @@ Variable noisy_variable(Dataset dataset) {
 }  // namespace
 
 NoiseLevel parse_noise_level(std::string_view text) {
-  return text.ends_with('%') ? NoiseLevel{parse_percentage(text), true} : NoiseLevel{parse_non_negative(text), false};
+  return text.ends_with('%') ? NoiseLevel{parse_percentage(text), true}
+                             : NoiseLevel{parse_non_negative(text), false};
 }
 
 Variable in_units(const Variable& variable, const std::string& units) {
   Variable result = variable;
-  UnitConversion conversion = variable.units().empty() || units.empty() ? UnitConversion{} : unit_conversion(variable.units(), units);
+  UnitConversion conversion =
+      variable.units().empty() || units.empty() ? UnitConversion{} : unit_conversion(variable.units(), units);
   if (variable.name.ends_with("_std")) conversion.offset = 0;
   if (conversion.scale != 1 || conversion.offset != 0) {
     result = variable.mapped(floating_type(variable.type), [conversion](std::size_t, const Array& slab) {
       Array values(Type::float64, slab.shape());
-      std::ranges::transform(slab.as(Type::float64).values<double>(), values.values<double>().begin(), conversion);
+      std::ranges::transform(slab.as(Type::float64).values<double>(), values.values<double>().begin(),
+                             conversion);
       return values.as(floating_type(slab.type()));
     });
   }
@@ -77,10 +85,12 @@ Dataset convert(Dataset dataset, const ConvertOptions& options, Report& report) 
     change_main(dataset, transposed);
     std::erase_if(dataset.model, [](const Stage& stage) { return stage.kind != "array"; });
   }
-  if (!options.units.empty()) change_main(dataset, [&](const Variable& variable) { return in_units(variable, options.units); });
+  if (!options.units.empty())
+    change_main(dataset, [&](const Variable& variable) { return in_units(variable, options.units); });
   if (!options.quantity.empty()) {
     change_main(dataset, [&](Variable variable) {
-      if (!is_temperature_unit(variable.units())) fail("--quantity marks temperatures; add --units C, K or F");
+      if (!is_temperature_unit(variable.units()))
+        fail("--quantity marks temperatures; add --units C, K or F");
       variable.attributes["quantity"] = options.quantity;
       return variable;
     });
@@ -89,7 +99,8 @@ Dataset convert(Dataset dataset, const ConvertOptions& options, Report& report) 
   for (const Slice& cut : options.slices) dataset = slice(std::move(dataset), cut);
   for (const Selection& selection : options.selections) dataset = select(std::move(dataset), selection);
   if (options.noise) {
-    const double spread = options.noise->value * (options.noise->relative ? statistics_of(noisy_variable(whole)).spread : 1);
+    const double spread =
+        options.noise->value * (options.noise->relative ? statistics_of(noisy_variable(whole)).spread : 1);
     const Variable noisy = with_noise(noisy_variable(dataset), spread, Random(options.seed, "added noise"));
     if (dataset.find(noisy.name) == nullptr) dataset = dataset.derived(noisy);
     dataset.put(noisy);
@@ -99,7 +110,8 @@ Dataset convert(Dataset dataset, const ConvertOptions& options, Report& report) 
   if (options.sample > 0) dataset = sample(dataset, options.sample, options.sample_by, options.seed);
   if (options.type) {
     change_main(dataset, [&](const Variable& variable) {
-      return variable.mapped(*options.type, [type = *options.type](std::size_t, const Array& slab) { return slab.as(type); });
+      return variable.mapped(
+          *options.type, [type = *options.type](std::size_t, const Array& slab) { return slab.as(type); });
     });
   }
   return dataset;

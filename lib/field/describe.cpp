@@ -11,9 +11,10 @@ constexpr std::size_t longest_line = 2000;
 
 /// A headerless table too wide to be one is shown as the picture that tools take it for.
 std::vector<Variable> shown_variables(const Dataset& dataset) {
-  const bool is_grid = dataset.find("32") != nullptr && std::ranges::all_of(dataset.variables, [](const Variable& column) {
-                         return column.rank() == 1 && is_real(column.type) && try_number(column.name);
-                       });
+  const bool is_grid =
+      dataset.find("32") != nullptr && std::ranges::all_of(dataset.variables, [](const Variable& column) {
+        return column.rank() == 1 && is_real(column.type) && try_number(column.name);
+      });
   return is_grid ? std::vector{dataset.main()} : dataset.variables;
 }
 
@@ -22,20 +23,24 @@ std::string attribute_lines(const Attributes& attributes, const std::string& ind
   for (const auto& [name, value] : attributes) {
     Names lines = split(describe(value), '\n');
     for (std::string& line : lines) line = printable(line, longest_line);
-    text += fmt::format("{}{}: {}\n", indent, printable(name, longest_line), join(lines, "\n" + indent + std::string(name.size() + 2, ' ')));
+    text += fmt::format("{}{}: {}\n", indent, printable(name, longest_line),
+                        join(lines, "\n" + indent + std::string(name.size() + 2, ' ')));
   }
   return text;
 }
 
 std::string variable_lines(const Variable& variable, bool statistics, const std::string& indent) {
   Names axes;
-  for (std::size_t i = 0; i < variable.rank(); ++i) axes.push_back(fmt::format("{}={}", printable(variable.axes[i]), variable.shape[i]));
-  std::string text = fmt::format("{}{}({})  {}  {}", indent, printable(variable.name, longest_line), join(axes), type_name(variable.type), printable(variable.units()));
+  for (std::size_t i = 0; i < variable.rank(); ++i)
+    axes.push_back(fmt::format("{}={}", printable(variable.axes[i]), variable.shape[i]));
+  std::string text = fmt::format("{}{}({})  {}  {}", indent, printable(variable.name, longest_line),
+                                 join(axes), type_name(variable.type), printable(variable.units()));
   if (variable.size() == 1) {
     text += "  = " + printable(variable.read().text_at(0));
   } else if (statistics && variable.type != Type::text) {
     const Statistics found = statistics_of(variable);
-    text += fmt::format("  min {:.6g}, mean {:.6g}, max {:.6g}, std {:.6g}", found.minimum, found.mean, found.maximum, found.spread);
+    text += fmt::format("  min {:.6g}, mean {:.6g}, max {:.6g}, std {:.6g}", found.minimum, found.mean,
+                        found.maximum, found.spread);
     if (found.absent > 0) text += fmt::format(", {} missing", found.absent);
   }
   Attributes others = variable.attributes;
@@ -62,9 +67,11 @@ Dataset variable_table(const Dataset& dataset, bool statistics) {
   std::vector<Names> texts(text_columns.size());
   std::vector<std::vector<double>> numbers(statistics ? number_columns.size() : 0);
   for (const Variable& variable : shown_variables(dataset)) {
-    const Names about{variable.name, type_name(variable.type), join(variable.axes, " "), describe(variable.shape), variable.units()};
+    const Names about{variable.name, type_name(variable.type), join(variable.axes, " "),
+                      describe(variable.shape), variable.units()};
     const Statistics found = statistics ? statistics_of(variable) : Statistics{};
-    const std::array figures{found.minimum, found.mean, found.maximum, found.spread, static_cast<double>(found.absent)};
+    const std::array figures{found.minimum, found.mean, found.maximum, found.spread,
+                             static_cast<double>(found.absent)};
     for (std::size_t i = 0; i < texts.size(); ++i) texts[i].push_back(about[i]);
     for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i].push_back(figures.at(i));
   }

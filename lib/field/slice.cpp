@@ -22,7 +22,8 @@ std::size_t axis_length(const Dataset& dataset, const std::string& axis) {
   Names axes;
   for (const Variable& variable : dataset.variables) {
     if (contains(variable.axes, axis)) return variable.shape[index_of(variable.axes, axis)];
-    std::ranges::copy_if(variable.axes, std::back_inserter(axes), [&](const std::string& name) { return !contains(axes, name); });
+    std::ranges::copy_if(variable.axes, std::back_inserter(axes),
+                         [&](const std::string& name) { return !contains(axes, name); });
   }
   fail("there is no axis '{}'; there are: {}", printable(axis), listing(axes));
 }
@@ -44,7 +45,9 @@ void update_optics(Dataset& dataset, const std::string& axis, const Positions& a
   if (dataset.stage("blur") == nullptr && dataset.stage("decimation") == nullptr) return;
   const Variable picture = dataset.main();
   const std::size_t index = index_of(picture.axes, axis);
-  if (index == picture.rank() || !inverse::is_picture_axis(picture, index) || at.count == picture.shape[index]) return;
+  if (index == picture.rank() || !inverse::is_picture_axis(picture, index) ||
+      at.count == picture.shape[index])
+    return;
   const inverse::Optics optics = inverse::Optics::of(dataset, frame_extent(picture));
   const std::size_t factor = optics.decimation;
   const std::size_t side = index + 1 == picture.rank() ? 1 : 0;
@@ -52,12 +55,16 @@ void update_optics(Dataset& dataset, const std::string& axis, const Positions& a
   Variable* scene_map = factor > 1 && radiometry != nullptr ? radiometry->find("emissivity_map") : nullptr;
   if (at.step == 1 && !at.drops_axis) {
     if (Stage* blur = dataset.stage("blur")) blur->attributes["boundary"] = "unknown";
-    if (Stage* stage = dataset.stage("decimation")) stage->attributes[side == 0 ? "scene_rows" : "scene_columns"] = static_cast<std::int64_t>(at.count * factor);
-    if (scene_map != nullptr) *scene_map = take_evenly(*scene_map, side, at.first * factor, at.count * factor);
+    if (Stage* stage = dataset.stage("decimation"))
+      stage->attributes[side == 0 ? "scene_rows" : "scene_columns"] =
+          static_cast<std::int64_t>(at.count * factor);
+    if (scene_map != nullptr)
+      *scene_map = take_evenly(*scene_map, side, at.first * factor, at.count * factor);
     return;
   }
   if (scene_map != nullptr && picture.rank() > 1) {
-    *scene_map = take_evenly(take_evenly(*scene_map, 0, factor / 2, optics.picture().rows, factor), 1, factor / 2, optics.picture().columns, factor);
+    *scene_map = take_evenly(take_evenly(*scene_map, 0, factor / 2, optics.picture().rows, factor), 1,
+                             factor / 2, optics.picture().columns, factor);
     scene_map->axes = {picture.axes.end() - 2, picture.axes.end()};
   }
   inverse::Optics::remove_from_model(dataset);
@@ -84,7 +91,8 @@ Dataset keep_rows(Dataset table, const std::string& axis, const Indices& rows) {
 
 std::optional<double> parse_position(const std::string& text) {
   if (text.empty()) return std::nullopt;
-  if (parse_number(text) != std::round(parse_number(text))) fail("'{}' is not a whole position; --select takes coordinates", text);
+  if (parse_number(text) != std::round(parse_number(text)))
+    fail("'{}' is not a whole position; --select takes coordinates", text);
   return parse_number(text);
 }
 
@@ -94,50 +102,62 @@ std::vector<Slice> parse_slices(std::string_view text) {
   std::vector<Slice> slices;
   for (const auto& [axis, range] : split_assignments(text)) {
     const Names parts = split(range, ':');
-    if (range.empty() || parts.size() > 3) fail("'{}' needs a position or START:STOP:STEP, as in y=10:50", printable(axis));
+    if (range.empty() || parts.size() > 3)
+      fail("'{}' needs a position or START:STOP:STEP, as in y=10:50", printable(axis));
     const bool has_step = parts.size() == 3 && !parts[2].empty();
-    slices.push_back({axis, parse_position(parts[0]), parse_position(parts.size() > 1 ? parts[1] : ""), has_step ? parse_count(parts[2]) : 1, parts.size() == 1});
+    slices.push_back({axis, parse_position(parts[0]), parse_position(parts.size() > 1 ? parts[1] : ""),
+                      has_step ? parse_count(parts[2]) : 1, parts.size() == 1});
   }
   return slices;
 }
 
 std::vector<Selection> parse_selections(std::string_view text) {
   std::vector<Selection> selections;
-  for (const auto& [name, range] : split_assignments(text)) selections.push_back({name, parse_interval(range)});
+  for (const auto& [name, range] : split_assignments(text))
+    selections.push_back({name, parse_interval(range)});
   return selections;
 }
 
 Dataset slice(Dataset dataset, const Slice& cut_at) {
   // A text grid has its y and x only as a picture.
-  if (is_table(dataset) && dataset.find("1") != nullptr && (cut_at.axis == "x" || cut_at.axis == "y")) dataset = dataset.derived(dataset.main());
+  if (is_table(dataset) && dataset.find("1") != nullptr && (cut_at.axis == "x" || cut_at.axis == "y"))
+    dataset = dataset.derived(dataset.main());
   const auto length = static_cast<double>(axis_length(dataset, cut_at.axis));
   const auto from_start = [&](double position) { return position < 0 ? position + length : position; };
   const double start = from_start(cut_at.start.value_or(0));
   const double stop = std::min(length, cut_at.single ? start + 1 : from_start(cut_at.stop.value_or(length)));
-  if (start < 0 || stop <= start) fail("the slice holds none of the {} positions of '{}'", length, cut_at.axis);
+  if (start < 0 || stop <= start)
+    fail("the slice holds none of the {} positions of '{}'", length, cut_at.axis);
   const std::size_t count = ceil_div(static_cast<std::size_t>(stop - start), cut_at.step);
-  return cut(std::move(dataset), cut_at.axis, {static_cast<std::size_t>(start), count, cut_at.step, cut_at.single});
+  return cut(std::move(dataset), cut_at.axis,
+             {static_cast<std::size_t>(start), count, cut_at.step, cut_at.single});
 }
 
 Dataset select(Dataset dataset, const Selection& selection) {
   const Variable* found = dataset.find_ignoring_case(selection.name);
-  if (found == nullptr || found->rank() != 1) fail("'{}' is no coordinate or column; --slice takes positions", printable(selection.name));
+  if (found == nullptr || found->rank() != 1)
+    fail("'{}' is no coordinate or column; --slice takes positions", printable(selection.name));
   const Variable column = *found;
   const std::vector<double> values = column.numbers();
   Interval range = selection.range;
   const bool single = range.low == range.high;
   if (single) {
-    const auto distance = [&](double value) { return std::isnan(value) ? infinity : std::abs(value - selection.range.low); };
+    const auto distance = [&](double value) {
+      return std::isnan(value) ? infinity : std::abs(value - selection.range.low);
+    };
     range.low = range.high = values.empty() ? missing : std::ranges::min(values, {}, distance);
   }
-  const double slack = 1e-9 * (range.high - range.low) + (column.type == Type::float32 && !single ? 1e-7 * std::abs(range.high) : 0);
+  const double slack = 1e-9 * (range.high - range.low) +
+                       (column.type == Type::float32 && !single ? 1e-7 * std::abs(range.high) : 0);
   Indices rows;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i] >= range.low - slack && values[i] <= range.high + slack) rows.push_back(i);
   }
   if (rows.empty()) fail("no value of '{}' lies from {} to {}", column.name, range.low, range.high);
-  if (rows.back() - rows.front() + 1 != rows.size()) return keep_rows(std::move(dataset), column.axes[0], rows);
-  return cut(std::move(dataset), column.axes[0], {rows.front(), rows.size(), 1, single && column.is_coordinate() && rows.size() == 1});
+  if (rows.back() - rows.front() + 1 != rows.size())
+    return keep_rows(std::move(dataset), column.axes[0], rows);
+  return cut(std::move(dataset), column.axes[0],
+             {rows.front(), rows.size(), 1, single && column.is_coordinate() && rows.size() == 1});
 }
 
 Dataset sample(const Dataset& dataset, std::size_t count, const std::string& group, std::uint64_t seed) {

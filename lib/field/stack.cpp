@@ -15,23 +15,30 @@ bool same_values(const Variable& a, const Variable& b) {
 }
 
 bool same_stage(const Stage& a, const Stage& b) {
-  return a.kind == b.kind && a.attributes == b.attributes && std::ranges::equal(a.variables, b.variables, same_values);
+  return a.kind == b.kind && a.attributes == b.attributes &&
+         std::ranges::equal(a.variables, b.variables, same_values);
 }
 
 /// The pieces that `piece_of` finds in each part, in the first one's units and in a type that holds them all.
-Variable joined(const std::vector<Dataset>& parts, const Names& names, const std::function<Variable(const Dataset&)>& piece_of) {
+Variable joined(const std::vector<Dataset>& parts, const Names& names,
+                const std::function<Variable(const Dataset&)>& piece_of) {
   std::vector<Variable> pieces;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     at_place(names[i], [&] {
       const Variable piece = piece_of(parts[i]);
       const Variable& first = i == 0 ? piece : pieces[0];
-      if (piece.slab_shape(1) != first.slab_shape(1)) fail("'{}' is {}, which does not stack on {}", piece.name, describe(piece.shape), describe(first.shape));
-      if (piece.attributes.text("quantity") != first.attributes.text("quantity")) fail("it holds another quantity than the first input");
+      if (piece.slab_shape(1) != first.slab_shape(1))
+        fail("'{}' is {}, which does not stack on {}", piece.name, describe(piece.shape),
+             describe(first.shape));
+      if (piece.attributes.text("quantity") != first.attributes.text("quantity"))
+        fail("it holds another quantity than the first input");
       pieces.push_back(in_units(piece, first.units()));
     });
   }
   if (std::ranges::any_of(pieces, [&](const Variable& piece) { return piece.type != pieces[0].type; })) {
-    for (Variable& piece : pieces) piece = piece.mapped(Type::float64, [](std::size_t, const Array& slab) { return slab.as(Type::float64); });
+    for (Variable& piece : pieces)
+      piece =
+          piece.mapped(Type::float64, [](std::size_t, const Array& slab) { return slab.as(Type::float64); });
   }
   return concatenate(pieces);
 }
@@ -41,7 +48,10 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
   result.attributes.set_text("main", parts[0].attributes.text("main"));
   for (std::size_t i = 1; i < parts.size(); ++i) {
     if (parts[i].variables.size() == parts[0].variables.size()) continue;
-    at_place(names[i], [&] { fail("its columns ({}) are not the first input's ({})", listing(parts[i].names()), listing(parts[0].names())); });
+    at_place(names[i], [&] {
+      fail("its columns ({}) are not the first input's ({})", listing(parts[i].names()),
+           listing(parts[0].names()));
+    });
   }
   for (const Variable& column : parts[0].variables) {
     result.put(joined(parts, names, [&](const Dataset& part) {
@@ -49,7 +59,8 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
       const Variable* match = part.find_ignoring_case(column.name);
       const Variable& own = match != nullptr ? *match : part.at(column.name);
       const std::size_t rows = std::ranges::max_element(part.variables, {}, &Variable::rank)->rows();
-      return own.rank() == 0 ? take_evenly(own.reshaped({"row"}, {1}), 0, 0, rows, 0) : own.reshaped({"row"}, {rows});
+      return own.rank() == 0 ? take_evenly(own.reshaped({"row"}, {1}), 0, 0, rows, 0)
+                             : own.reshaped({"row"}, {rows});
     }));
   }
   return result;
@@ -58,11 +69,14 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
 }  // namespace
 
 Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& report) {
-  if (std::ranges::all_of(parts, is_table) && parts[0].find("1") == nullptr) return stack_tables(parts, names);
+  if (std::ranges::all_of(parts, is_table) && parts[0].find("1") == nullptr)
+    return stack_tables(parts, names);
   const Variable first = parts[0].main();
   const std::size_t item_rank = first.rank() - (first.rank() > 0 && first.axes[0] == "frame" ? 1 : 0);
   const auto frames_of = [&](const std::string& suffix) {
-    return joined(parts, names, [&](const Dataset& part) { return as_stack(suffix.empty() ? part.main() : part.at(part.main().name + suffix), item_rank); });
+    return joined(parts, names, [&](const Dataset& part) {
+      return as_stack(suffix.empty() ? part.main() : part.at(part.main().name + suffix), item_rank);
+    });
   };
   Dataset result = parts[0].derived(frames_of(""));
   if (parts[0].find(std_name(first.name)) != nullptr) result.put(frames_of("_std"));
@@ -70,12 +84,15 @@ Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& rep
     for (const Variable& own : parts[i].variables) {
       const Variable* kept = result.find(own.name);
       if (kept == nullptr || (!own.is_coordinate() && own.rank() > 0) || same_values(own, *kept)) continue;
-      if (own.rank() > 0) at_place(names[i], [&] { fail("its coordinate '{}' differs from the first input's", own.name); });
+      if (own.rank() > 0)
+        at_place(names[i], [&] { fail("its coordinate '{}' differs from the first input's", own.name); });
       result.remove(own.name);
-      if (item_rank == first.rank()) result.put(joined(parts, names, [&](const Dataset& part) { return as_stack(part.at(own.name), 0); }));
+      if (item_rank == first.rank())
+        result.put(joined(parts, names, [&](const Dataset& part) { return as_stack(part.at(own.name), 0); }));
     }
     if (result.model.empty() || std::ranges::equal(parts[i].model, result.model, same_stage)) continue;
-    report.note("the inputs were made under different settings, so the stack has no model; convert each one first");
+    report.note(
+        "the inputs were made under different settings, so the stack has no model; convert each one first");
     result.model.clear();
   }
   return result;

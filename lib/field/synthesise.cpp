@@ -23,17 +23,23 @@ struct Part {
 
   void paint(Extent extent, std::span<float> picture) const {
     const double reach = std::hypot(half_length, half_width) + 3 * edge;
-    const auto within = [&](double position, std::size_t length) { return static_cast<std::size_t>(std::clamp(position, 0.0, static_cast<double>(length))); };
+    const auto within = [&](double position, std::size_t length) {
+      return static_cast<std::size_t>(std::clamp(position, 0.0, static_cast<double>(length)));
+    };
     const std::complex<double> turn = std::polar(1.0, -angle);
     for (std::size_t row = within(y - reach, extent.rows); row < within(y + reach + 1, extent.rows); ++row) {
-      for (std::size_t column = within(x - reach, extent.columns); column < within(x + reach + 1, extent.columns); ++column) {
-        const std::complex<double> local = turn * std::complex(static_cast<double>(column) - x, static_cast<double>(row) - y);
+      for (std::size_t column = within(x - reach, extent.columns);
+           column < within(x + reach + 1, extent.columns); ++column) {
+        const std::complex<double> local =
+            turn * std::complex(static_cast<double>(column) - x, static_cast<double>(row) - y);
         const double along = std::abs(local.real()) - half_length + corner;
         const double across = std::abs(local.imag()) - half_width + corner;
         if (across - corner > 3 * edge) continue;
-        const double outside = std::sqrt(square(std::max(along, 0.0)) + square(std::max(across, 0.0))) + std::min(std::max(along, across), 0.0) - corner;
+        const double outside = std::sqrt(square(std::max(along, 0.0)) + square(std::max(across, 0.0))) +
+                               std::min(std::max(along, across), 0.0) - corner;
         if (outside > 3 * edge) continue;
-        picture[row * extent.columns + column] += static_cast<float>(outside < -3 * edge ? rise : rise * std::erfc(outside / edge) / 2);
+        picture[row * extent.columns + column] +=
+            static_cast<float>(outside < -3 * edge ? rise : rise * std::erfc(outside / edge) / 2);
       }
     }
   }
@@ -43,18 +49,27 @@ void paint_thermal(Random random, Extent extent, std::span<float> picture) {
   const auto height = static_cast<double>(extent.rows);
   const auto width = static_cast<double>(extent.columns);
   const double side = std::min(height, width);
-  const std::array room{random.uniform(18, 24), random.uniform(-3, 3) / width, random.uniform(-4, 0) / height};
+  const std::array room{random.uniform(18, 24), random.uniform(-3, 3) / width,
+                        random.uniform(-4, 0) / height};
   for (std::size_t row = 0; row < extent.rows; ++row) {
     for (std::size_t column = 0; column < extent.columns; ++column) {
-      picture[row * extent.columns + column] = static_cast<float>(room[0] + room[1] * static_cast<double>(column) + room[2] * static_cast<double>(row));
+      picture[row * extent.columns + column] = static_cast<float>(
+          room[0] + room[1] * static_cast<double>(column) + room[2] * static_cast<double>(row));
     }
   }
-  const auto add = [&](int count, Interval length, double aspect, double roundness, double softness, Interval rise) {
+  const auto add = [&](int count, Interval length, double aspect, double roundness, double softness,
+                       Interval rise) {
     for (int i = 0; i < count; ++i) {
       const double half_length = side * random.uniform(length.low, length.high);
       const double half_width = std::max(0.7, aspect * half_length);
-      Part{random.uniform(0, width), random.uniform(0, height), half_length, half_width, roundness * half_width,
-           1 + softness * half_width, random.uniform(0, pi), random.uniform(rise.low, rise.high)}
+      Part{random.uniform(0, width),
+           random.uniform(0, height),
+           half_length,
+           half_width,
+           roundness * half_width,
+           1 + softness * half_width,
+           random.uniform(0, pi),
+           random.uniform(rise.low, rise.high)}
           .paint(extent, picture);
     }
   };
@@ -83,8 +98,12 @@ Dataset pictures(const SynthesisOptions& options) {
     });
     return std::vector{slab};
   };
-  Variable scene{thermal ? "temperature" : "f", {"frame", "y", "x"}, {options.count.value_or(1), extent.rows, extent.columns},
-                 Type::float32, {}, joint_readers(1, frames)[0]};
+  Variable scene{thermal ? "temperature" : "f",
+                 {"frame", "y", "x"},
+                 {options.count.value_or(1), extent.rows, extent.columns},
+                 Type::float32,
+                 {},
+                 joint_readers(1, frames)[0]};
   if (thermal) scene.attributes = {{"units", "degC"}, {"quantity", "true"}};
   Dataset dataset;
   dataset.put_main(options.count ? scene : scene.reshaped({"y", "x"}, extent.shape()));
@@ -107,7 +126,9 @@ Dataset pairs(const SynthesisOptions& options) {
     const inverse::DenseOperator<double> forward(matrix);
     for (std::size_t i = 0; i < count; ++i) {
       Random random = Random(options.seed, "pair").child(first + i);
-      scatter(random, options.density.value_or(0.1), [&] { return random.normal(); }, f.rows(i, 1).values<double>());
+      scatter(
+          random, options.density.value_or(0.1), [&] { return random.normal(); },
+          f.rows(i, 1).values<double>());
       forward.apply(f.rows(i, 1).values<double>(), g.rows(i, 1).values<double>());
       for (double& value : g.rows(i, 1).values<double>()) value += options.noise * random.normal();
     }
@@ -125,9 +146,13 @@ Dataset pairs(const SynthesisOptions& options) {
 
 Dataset synthesise(const SynthesisOptions& options) {
   if (options.density > 1.0) fail_usage("--density is a share, at most 1");
-  if (options.density && options.kind == SceneKind::thermal) fail_usage("--density applies to spikes and pairs");
-  if (options.noise > 0 && options.kind != SceneKind::pairs) fail_usage("--noise applies to pairs; irforward and field-convert add it to pictures");
-  if (options.size) require_memory(8 * static_cast<double>(options.size->rows) * static_cast<double>(options.size->columns), "--size");
+  if (options.density && options.kind == SceneKind::thermal)
+    fail_usage("--density applies to spikes and pairs");
+  if (options.noise > 0 && options.kind != SceneKind::pairs)
+    fail_usage("--noise applies to pairs; irforward and field-convert add it to pictures");
+  if (options.size)
+    require_memory(8 * static_cast<double>(options.size->rows) * static_cast<double>(options.size->columns),
+                   "--size");
   return options.kind == SceneKind::pairs ? pairs(options) : pictures(options);
 }
 

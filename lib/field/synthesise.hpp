@@ -12,7 +12,7 @@ inline const Names scene_names{"thermal", "spikes", "pairs"};
 
 struct SynthesisOptions {
   SceneKind kind = SceneKind::thermal;
-  std::optional<Extent> size;  ///< Of a picture; for pairs, of the matrix.
+  std::optional<Extent> size;        ///< Of a picture; for pairs, of the matrix.
   std::optional<std::size_t> count;  ///< Frames or pairs.
   std::optional<double> density;     ///< The share of entries that are not zero.
   double noise = 0;                  ///< In g, for pairs.

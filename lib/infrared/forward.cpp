@@ -14,7 +14,8 @@ Variable radiance_of(const Variable& temperature, UnitConversion kelvin, const R
       std::size_t at = first_row * temperature.row_size() + first;
       for (double& value : values) {
         if (kelvin(value) <= 0) {
-          fail("the temperature {:.5g} at {} is below absolute zero; check --units", value, temperature.describe_position(at));
+          fail("the temperature {:.5g} at {} is below absolute zero; check --units", value,
+               temperature.describe_position(at));
         }
         value = radiometry.signal(kelvin(value), emissivity[at++ % emissivity.size()]);
       }
@@ -23,7 +24,8 @@ Variable radiance_of(const Variable& temperature, UnitConversion kelvin, const R
 }
 
 Variable through_optics(const Variable& radiance, const inverse::Optics& optics) {
-  const std::shared_ptr<const inverse::LinearOperator<double>> imaging = inverse::imaging_operator<double>(optics);
+  const std::shared_ptr<const inverse::LinearOperator<double>> imaging =
+      inverse::imaging_operator<double>(optics);
   const Variable scenes = as_stack(radiance, 2);
   const auto compute = [=](std::size_t first, std::size_t count) {
     const Array pictures(Type::float64, {count, imaging->output_size()});
@@ -34,8 +36,9 @@ Variable through_optics(const Variable& radiance, const inverse::Optics& optics)
     }
     return std::vector{pictures};
   };
-  const Variable pictures{"signal", {"frame", "pixel"}, {scenes.rows(), imaging->output_size()}, Type::float64, {},
-                          joint_readers(1, compute)[0]};
+  const Variable pictures{
+      "signal", {"frame", "pixel"},          {scenes.rows(), imaging->output_size()}, Type::float64,
+      {},       joint_readers(1, compute)[0]};
   return pictures.reshaped(radiance.axes, inverse::with_extent(radiance, optics.picture()));
 }
 
@@ -64,12 +67,14 @@ Dataset simulate_camera(const Dataset& scene, const ForwardOptions& options, Rep
   const Radiometry radiometry(options.scene.settings);
 
   Stage stage("radiometry", radiometry.settings());
-  stage.attributes["temperature_units"] = canonical_unit(options.scene.units.empty() ? temperature.units() : options.scene.units);
+  stage.attributes["temperature_units"] =
+      canonical_unit(options.scene.units.empty() ? temperature.units() : options.scene.units);
   std::vector<double> emissivity{radiometry.emissivity()};
   if (options.scene.emissivity_map) {
     emissivity = read_emissivity_map(*options.scene.emissivity_map, optics.scene);
     const bool shares_axes = options.decimation == 1 && temperature.rank() > 1;
-    const Names axes = shares_axes ? Names(temperature.axes.end() - 2, temperature.axes.end()) : Names{"scene_y", "scene_x"};
+    const Names axes =
+        shares_axes ? Names(temperature.axes.end() - 2, temperature.axes.end()) : Names{"scene_y", "scene_x"};
     stage.put(Variable::of("emissivity_map", axes, Array::of(emissivity, optics.scene.shape())));
   }
 
@@ -87,7 +92,8 @@ Dataset simulate_camera(const Dataset& scene, const ForwardOptions& options, Rep
   inverse::resample_coordinates(scene, static_cast<double>(options.decimation), result);
   result.model = {stage};
   optics.add_to_model(result);
-  report.note("{} at {}", describe(signal.shape), radiometry.describe(options.scene.emissivity_map.has_value()));
+  report.note("{} at {}", describe(signal.shape),
+              radiometry.describe(options.scene.emissivity_map.has_value()));
   return result;
 }
 

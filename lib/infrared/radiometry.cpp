@@ -9,8 +9,9 @@ namespace backsolve::infrared {
 namespace {
 
 constexpr std::array<std::pair<const char*, double Response::*>, 5> planck_constants{
-    std::pair{"planck_r1", &Response::r1}, std::pair{"planck_r2", &Response::r2}, std::pair{"planck_b", &Response::b},
-    std::pair{"planck_f", &Response::f}, std::pair{"planck_o", &Response::o}};
+    std::pair{"planck_r1", &Response::r1}, std::pair{"planck_r2", &Response::r2},
+    std::pair{"planck_b", &Response::b}, std::pair{"planck_f", &Response::f},
+    std::pair{"planck_o", &Response::o}};
 
 bool describes_response(const std::string& name) {
   return name.starts_with("planck_") || name == "response" || name == "exponent" || name == "camera";
@@ -18,9 +19,16 @@ bool describes_response(const std::string& name) {
 
 Attributes with_defaults(Attributes settings) {
   constexpr double room = zero_celsius + 20;
-  settings.merge(Attributes{{"emissivity", 1.0}, {"reflected_temperature", room}, {"air_temperature", room},
-                            {"distance", 0.0}, {"humidity", 0.5}, {"window_transmission", 1.0}, {"air_x", 1.9},
-                            {"air_alpha1", 0.006569}, {"air_alpha2", 0.01262}, {"air_beta1", -0.002276},
+  settings.merge(Attributes{{"emissivity", 1.0},
+                            {"reflected_temperature", room},
+                            {"air_temperature", room},
+                            {"distance", 0.0},
+                            {"humidity", 0.5},
+                            {"window_transmission", 1.0},
+                            {"air_x", 1.9},
+                            {"air_alpha1", 0.006569},
+                            {"air_alpha2", 0.01262},
+                            {"air_beta1", -0.002276},
                             {"air_beta2", -0.00667}});
   settings.try_emplace("window_temperature", settings.at("air_temperature"));
   Response::from(settings).store(settings);
@@ -36,7 +44,8 @@ double transmission_of_air(const Attributes& settings) {
   const auto term = [&](const char* alpha, const char* beta) {
     return std::exp(-std::sqrt(get("distance")) * (get(alpha) + get(beta) * std::sqrt(water)));
   };
-  return get("air_x") * term("air_alpha1", "air_beta1") + (1 - get("air_x")) * term("air_alpha2", "air_beta2");
+  return get("air_x") * term("air_alpha1", "air_beta1") +
+         (1 - get("air_x")) * term("air_alpha2", "air_beta2");
 }
 
 double share(const Attributes& settings, const char* name, const char* option) {
@@ -53,7 +62,8 @@ Response Response::from(const Attributes& attributes) {
   for (const auto& [name, member] : planck_constants) {
     if (attributes.contains(name)) response.*member = attributes.required_number(name);
   }
-  if (response.r1 <= 0 || response.r2 <= 0 || response.b <= 0) fail("the camera's calibration constants are not valid");
+  if (response.r1 <= 0 || response.r2 <= 0 || response.b <= 0)
+    fail("the camera's calibration constants are not valid");
   return response;
 }
 
@@ -78,8 +88,11 @@ Radiometry::Radiometry(const Attributes& settings)
       emissivity_(share(settings_, "emissivity", "--emissivity")),
       air_transmission_(transmission_of_air(settings_)) {
   if (!(air_transmission_ > 0 && air_transmission_ <= 1 + 1e-6)) {
-    fail("the air's transmission comes to {:.4g} at {:.4g} m, which is past the reach of its model; check --distance, "
-         "or give --attenuation", air_transmission_, settings_.required_number("distance"));
+    fail(
+        "the air's transmission comes to {:.4g} at {:.4g} m, which is past the reach of its model; check "
+        "--distance, "
+        "or give --attenuation",
+        air_transmission_, settings_.required_number("distance"));
   }
   const double window = share(settings_, "window_transmission", "--window-transmission");
   const auto emitted = [&](const char* name) {
@@ -89,16 +102,20 @@ Radiometry::Radiometry(const Attributes& settings)
   };
   transmission_ = window * air_transmission_;
   reflected_ = emitted("reflected_temperature");
-  path_ = window * (1 - air_transmission_) * emitted("air_temperature") + (1 - window) * emitted("window_temperature");
+  path_ = window * (1 - air_transmission_) * emitted("air_temperature") +
+          (1 - window) * emitted("window_temperature");
 }
 
 std::string Radiometry::describe(bool has_map) const {
   const auto get = [&](const char* name) { return settings_.required_number(name); };
-  std::string text = fmt::format("emissivity {}, reflected {:.4g} C, air {:.4g} C at {:.3g} % over {:.4g} m (transmission {:.4f})",
-                                 has_map ? "from a map" : fmt::format("{:.4g}", emissivity_), get("reflected_temperature") - zero_celsius,
-                                 get("air_temperature") - zero_celsius, 100 * get("humidity"), get("distance"), air_transmission_);
+  std::string text = fmt::format(
+      "emissivity {}, reflected {:.4g} C, air {:.4g} C at {:.3g} % over {:.4g} m (transmission {:.4f})",
+      has_map ? "from a map" : fmt::format("{:.4g}", emissivity_),
+      get("reflected_temperature") - zero_celsius, get("air_temperature") - zero_celsius,
+      100 * get("humidity"), get("distance"), air_transmission_);
   if (get("window_transmission") < 1) {
-    text += fmt::format(", window {:.4g} at {:.4g} C", get("window_transmission"), get("window_temperature") - zero_celsius);
+    text += fmt::format(", window {:.4g} at {:.4g} C", get("window_transmission"),
+                        get("window_temperature") - zero_celsius);
   }
   return text;
 }
@@ -106,13 +123,15 @@ std::string Radiometry::describe(bool has_map) const {
 Attributes camera_constants(const Attributes& settings) {
   Attributes constants = settings;
   std::erase_if(constants, [](const auto& entry) {
-    return !describes_response(entry.first) && (!entry.first.starts_with("air_") || entry.first == "air_temperature");
+    return !describes_response(entry.first) &&
+           (!entry.first.starts_with("air_") || entry.first == "air_temperature");
   });
   return constants;
 }
 
 Attributes overridden(Attributes settings, const Attributes& overrides) {
-  if (overrides.contains("response")) std::erase_if(settings, [](const auto& entry) { return describes_response(entry.first); });
+  if (overrides.contains("response"))
+    std::erase_if(settings, [](const auto& entry) { return describes_response(entry.first); });
   for (const auto& [name, value] : overrides) settings[name] = value;
   return settings;
 }

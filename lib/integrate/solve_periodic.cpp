@@ -28,7 +28,8 @@ struct Setting {
 const equation::Condition& initial_condition(const equation::Problem& problem, const Expression& component) {
   const auto defines = [&](const equation::Condition& condition) {
     const Expression slope = partial_derivative(condition.residual, component);
-    return slope.number().value_or(0) != 0 && !has_kind(without(condition.residual, {component}), {Kind::field});
+    return slope.number().value_or(0) != 0 &&
+           !has_kind(without(condition.residual, {component}), {Kind::field});
   };
   if (std::ranges::count_if(problem.conditions, defines) != 1) {
     fail("{0} needs one initial condition, as in '{0} = sin(x) at t = 0'", component.text());
@@ -37,7 +38,9 @@ const equation::Condition& initial_condition(const equation::Problem& problem, c
 }
 
 Setting make_setting(const equation::Problem& problem, const Grid& grid) {
-  if (!problem.unknowns.empty()) fail("{} is unknown; give it a value with 'let', or estimate it with hpm-identify", problem.unknowns[0].name);
+  if (!problem.unknowns.empty())
+    fail("{} is unknown; give it a value with 'let', or estimate it with hpm-identify",
+         problem.unknowns[0].name);
   const CompiledEvolution evolution(problem);
   const auto range = problem.ranges.find('x');
   if (range == problem.ranges.end() || !range->second.periodic) {
@@ -57,17 +60,25 @@ Setting make_setting(const equation::Problem& problem, const Grid& grid) {
     const Expression& residual = initial_condition(problem, component).residual;
     values.push_back(-without(residual, {component}) / partial_derivative(residual, component));
   }
-  if (problem.conditions.size() > values.size()) fail("it has {}, and needs {}", counted(problem.conditions.size(), "initial condition"), values.size());
+  if (problem.conditions.size() > values.size())
+    fail("it has {}, and needs {}", counted(problem.conditions.size(), "initial condition"), values.size());
 
   for (const GridAxis& axis : grid.axes) {
-    if (axis.name != "x" && axis.name != "t") fail_usage("--grid takes x and t, not '{}'", printable(axis.name));
+    if (axis.name != "x" && axis.name != "t")
+      fail_usage("--grid takes x and t, not '{}'", printable(axis.name));
   }
-  if (grid.find("t") == nullptr && !problem.ranges.contains('t')) fail("it does not say how long to run; add 't in [0, 1]' or --grid t=0:1:0.01");
-  const GridAxis x = grid.find("x") != nullptr ? *grid.find("x") : GridAxis{"x", box.origin, box.length / 256, 256};
-  const GridAxis t = grid.find("t") != nullptr ? *grid.find("t") : GridAxis{"t", start, (problem.ranges.at('t').high - start) / 100, 101};
-  if (t.first < start || t.step < 0) fail_usage("the times of --grid must rise from the first time, {}", start);
+  if (grid.find("t") == nullptr && !problem.ranges.contains('t'))
+    fail("it does not say how long to run; add 't in [0, 1]' or --grid t=0:1:0.01");
+  const GridAxis x =
+      grid.find("x") != nullptr ? *grid.find("x") : GridAxis{"x", box.origin, box.length / 256, 256};
+  const GridAxis t = grid.find("t") != nullptr
+                         ? *grid.find("t")
+                         : GridAxis{"t", start, (problem.ranges.at('t').high - start) / 100, 101};
+  if (t.first < start || t.step < 0)
+    fail_usage("the times of --grid must rise from the first time, {}", start);
   require_memory(16 * Grid{{x, t}}.point_count() * static_cast<double>(values.size()), "the grid");
-  const equation::Evaluator initial(values, {Expression::leaf(Kind::coordinate, "x")}, {Expression::leaf(Kind::coordinate, "t")});
+  const equation::Evaluator initial(values, {Expression::leaf(Kind::coordinate, "x")},
+                                    {Expression::leaf(Kind::coordinate, "t")});
   return {evolution, box, start, initial, t.values(), x.values()};
 }
 
@@ -79,10 +90,13 @@ std::vector<Buffer<double>> initial_values(const Setting& setting, std::vector<d
   std::vector<double*> results;
   results.reserve(values.size());
   for (Buffer<double>& component : values) results.push_back(component.data());
-  setting.initial.run(std::array<const double*, 1>{positions.data()}, {&setting.start, 1}, positions.size(), results);
+  setting.initial.run(std::array<const double*, 1>{positions.data()}, {&setting.start, 1}, positions.size(),
+                      results);
   for (const Buffer<double>& component : values) {
     const auto bad = std::ranges::find_if_not(component, [](double value) { return std::isfinite(value); });
-    if (bad != component.end()) fail("an initial condition is not finite at x = {:.6g}", positions[static_cast<std::size_t>(bad - component.begin())]);
+    if (bad != component.end())
+      fail("an initial condition is not finite at x = {:.6g}",
+           positions[static_cast<std::size_t>(bad - component.begin())]);
   }
   return values;
 }
@@ -91,7 +105,10 @@ std::vector<Buffer<double>> initial_values(const Setting& setting, std::vector<d
 class Run {
  public:
   Run(const Setting& setting, std::size_t modes, double tolerance)
-      : setting_(setting), model_(setting.evolution, setting.box, modes), tolerance_(tolerance), time_(setting.start) {
+      : setting_(setting),
+        model_(setting.evolution, setting.box, modes),
+        tolerance_(tolerance),
+        time_(setting.start) {
     model_.set_coefficients({});
     // From a finer grid, so that a kink or a narrow peak is not aliased or missed.
     SpectralModel finer(setting.evolution, setting.box, std::max<std::size_t>(4 * modes, 2048));
@@ -100,8 +117,10 @@ class Run {
       finer.to_modes(component, all.data());
       state_.insert(state_.end(), all.begin(), all.begin() + static_cast<std::ptrdiff_t>(modes));
       const auto power = [](double sum, Complex mode) { return sum + std::norm(mode); };
-      const double tail = std::accumulate(all.begin() + static_cast<std::ptrdiff_t>(modes), all.end(), 0.0, power);
-      holds_start_ = holds_start_ && tail <= 0.01 * std::accumulate(all.begin() + 1, all.end(), 0.0, power) + 1e-26 * std::norm(all[0]);
+      const double tail =
+          std::accumulate(all.begin() + static_cast<std::ptrdiff_t>(modes), all.end(), 0.0, power);
+      holds_start_ = holds_start_ && tail <= 0.01 * std::accumulate(all.begin() + 1, all.end(), 0.0, power) +
+                                                 1e-26 * std::norm(all[0]);
     }
   }
 
@@ -113,8 +132,9 @@ class Run {
     for (std::size_t row = 0; row < setting_.times.size(); ++row) {
       if (!advance_to(setting_.times[row])) return std::nullopt;
       for (std::size_t c = 0; c < components; ++c) {
-        const Array values = time_ == setting_.start ? Array::of(initial_values(setting_, positions)[c])
-                                                     : Array::of(setting_.box.evaluate(component(state_, c), positions));
+        const Array values = time_ == setting_.start
+                                 ? Array::of(initial_values(setting_, positions)[c])
+                                 : Array::of(setting_.box.evaluate(component(state_, c), positions));
         solution.assign((c * setting_.times.size() + row) * positions.size(), values);
       }
     }
@@ -124,7 +144,9 @@ class Run {
   [[nodiscard]] bool holds_start() const { return holds_start_; }
   [[nodiscard]] double time() const { return time_; }
   [[nodiscard]] std::size_t steps() const { return steps_; }
-  [[nodiscard]] bool exhausted() const { return static_cast<double>(steps_ * model_.modes()) * 3 > most_work; }
+  [[nodiscard]] bool exhausted() const {
+    return static_cast<double>(steps_ * model_.modes()) * 3 > most_work;
+  }
 
  private:
   [[nodiscard]] std::span<const Complex> component(const Modes& state, std::size_t c) const {
@@ -223,15 +245,21 @@ Dataset solve_periodic(const equation::Problem& problem, const SolveOptions& opt
     }
     report.detail("{} modes: {} steps to t = {:.6g}, change {:.3g}", modes, run.steps(), run.time(), error);
     if (solution) continue;
-    // Too few modes can make a solution blow up that does not; a real blow-up stays where it is, or comes sooner.
-    const bool repeats = run.time() - setting.start <= 1.01 * (std::exchange(last_failure, run.time()) - setting.start);
+    // Too few modes can make a solution blow up that does not; a real blow-up stays where it is, or comes
+    // sooner.
+    const bool repeats =
+        run.time() - setting.start <= 1.01 * (std::exchange(last_failure, run.time()) - setting.start);
     if (run.exhausted() && best) break;
-    if (run.exhausted()) fail("the problem is too stiff: {} steps reach only t = {:.6g}", run.steps(), run.time());
+    if (run.exhausted())
+      fail("the problem is too stiff: {} steps reach only t = {:.6g}", run.steps(), run.time());
     best.reset();
     if (repeats) break;
   }
-  if (!best) fail("the solution blows up or stops being real near t = {:.4g}; check the signs, or end before then", last_failure);
-  if (error > options.tolerance) report.doubt(fmt::format("the solution has not converged: its error may be {:.2g} of its range", error));
+  if (!best)
+    fail("the solution blows up or stops being real near t = {:.4g}; check the signs, or end before then",
+         last_failure);
+  if (error > options.tolerance)
+    report.doubt(fmt::format("the solution has not converged: its error may be {:.2g} of its range", error));
   report.note("{}; the last refinement changed the solution by {:.2g} of its range", effort, error);
 
   Dataset result;
@@ -240,7 +268,8 @@ Dataset solve_periodic(const equation::Problem& problem, const SolveOptions& opt
   for (std::size_t c = 0; c < setting.evolution.components.size(); ++c) {
     const Expression& field = setting.evolution.components[c];
     if (!field.axes().empty()) continue;
-    result.put(Variable::of(field.name(), {"t", "x"}, best->rows(c, 1).reshaped({setting.times.size(), setting.positions.size()})));
+    result.put(Variable::of(field.name(), {"t", "x"},
+                            best->rows(c, 1).reshaped({setting.times.size(), setting.positions.size()})));
     result.attributes.try_emplace("main", field.name());
   }
   return result;

@@ -10,21 +10,22 @@ namespace {
 using numeric::dot;
 using numeric::for_each_element;
 
-double knob(const char* n, double d) { const char* s = getenv(n); return s ? atof(s) : d; }
-
 template <class T>
 numeric::SpectralFilter<T> filter_for(const FilterPrior<T>& prior) {
   const Extent picture = prior.picture();
   if (prior.periodic()) return {picture, picture, numeric::Basis::fourier};
-  return {picture, {numeric::fast_fft_size(picture.rows), numeric::fast_fft_size(picture.columns)}, numeric::Basis::cosine};
+  return {picture,
+          {numeric::fast_fft_size(picture.rows), numeric::fast_fft_size(picture.columns)},
+          numeric::Basis::cosine};
 }
 
 }  // namespace
 
 template <class T>
-Admm<T>::Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior)
+Admm<T>::Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior, numeric::Window wanted)
     : forward_(forward),
       prior_(prior),
+      wanted_(wanted),
       filter_(filter_for(prior)),
       data_power_(filter_.frequencies().size()),
       prior_power_(data_power_.size()),
@@ -44,21 +45,49 @@ Admm<T>::Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior)
 }
 
 template <class T>
-void Admm<T>::set_penalty(double rho) {
-  rho_ = rho;
-  for_each_element(gains_.size(), [gain = gains_.data(), data = data_power_.data(), prior = prior_power_.data(),
-                                   weight = static_cast<T>(rho), least = T{1e-7F} * data_power_[0]](std::size_t i) {
-    gain[i] = 1 / (data[i] / 2 + weight * prior[i] + least);
+double Admm<T>::squared_norm_within(std::span<const T> values) const {
+  const Extent extent = wanted_.extent;
+  return parallel_sums(extent.rows, ceil_div(element_grain, extent.columns), [&](Range range) {
+    std::array<double, 1> sum{};
+    for (std::size_t y = range.begin; y < range.end; ++y) {
+      const auto row =
+          values.subspan((wanted_.top + y) * prior_.picture().columns + wanted_.left, extent.columns);
+      sum[0] += dot(row, row);
+    }
+    return sum;
+  })[0];
+}
+
+template <class T>
+void Admm<T>::adapt_threshold(double lambda, std::span<const T> f) {
+  const double spread = std::sqrt(dot(f, f) / static_cast<double>(f.size()));
+  const double typical =
+      std::max(prior_.value(details_) / static_cast<double>(prior_.norm_count()), 1e-6 * spread);
+  const T old_radius = std::exchange(radius_, static_cast<T>(typical > 0 ? 0.3 * typical : 1));
+  // z and the multiplier ρw stay as they are, so w scales with the threshold.
+  prior_.with_groups([&]<std::size_t members>(std::size_t count) {
+    for_each_element(count, [=, split = split_.data(), growth = radius_ / old_radius - 1](std::size_t i) {
+      T sum = 0;
+      for (std::size_t m = 0; m < members; ++m) sum += square(split[i + m * count]);
+      const T factor = 1 + growth * onto_ball(sum, old_radius);
+      for (std::size_t m = 0; m < members; ++m) split[i + m * count] *= factor;
+    });
   });
+  rho_ = lambda / (2 * radius_);
+  for_each_element(gains_.size(),
+                   [gain = gains_.data(), data = data_power_.data(), prior = prior_power_.data(),
+                    weight = static_cast<T>(rho_), least = T{1e-7F} * data_power_[0]](std::size_t i) {
+                     gain[i] = 1 / (data[i] / 2 + weight * prior[i] + least);
+                   });
 }
 
 /// Moves D f `along` the direction, then updates z and w with over-relaxation.
 template <class T>
-void Admm<T>::update_split(T along, T radius) {
-  const T relaxation = static_cast<T>(knob("RELAX", 1.7));
+void Admm<T>::update_split(T along) {
+  constexpr T relaxation = 1.4F;
   prior_.with_groups([&]<std::size_t members>(std::size_t count) {
     for_each_element(count, [=, details = details_.data(), split = split_.data(), work = work_.data(),
-                             rho = static_cast<T>(rho_)](std::size_t i) {
+                             rho = static_cast<T>(rho_), radius = radius_](std::size_t i) {
       T before = 0;
       for (std::size_t m = 0; m < members; ++m) before += square(split[i + m * count]);
       const T kept = 1 - onto_ball(before, radius);
@@ -82,35 +111,25 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
   const std::size_t size = f.size();
   std::ranges::fill(split_, 0);
   T along = 0;
-  T radius = 1;
+  double least_step = 0;
   for (std::size_t iteration = 0; iteration < stopping.iterations; ++iteration) {
     // Now and then, recompute what is otherwise carried along and gathers rounding errors.
     if (iteration % 64 == 0) {
       forward_.adjoint(g, data_residual_);
       forward_.normal(f, residual_);
-      for_each_element(size, [d = data_residual_.data(), n = residual_.data()](std::size_t i) { d[i] -= n[i]; });
+      for_each_element(size,
+                       [d = data_residual_.data(), n = residual_.data()](std::size_t i) { d[i] -= n[i]; });
       residual_ = data_residual_;
       prior_.analyse(f, details_);
       along = 0;
     }
-    // The method is quickest with a threshold near the details' typical size. That is set anew at iterations
-    // 0, 2, 8, 32, ...; keeping z and the multiplier ρw means rescaling w.
-    if (iteration == 0 || (std::has_single_bit(iteration) && std::bit_width(iteration) % 2 == 0 && iteration < 1000)) {
-      const double spread = std::sqrt(dot(f, f) / static_cast<double>(size));
-      const double typical = std::max(prior_.value(details_) / static_cast<double>(prior_.norm_count()), 1e-6 * spread);
-      const auto wanted = static_cast<T>(typical > 0 ? knob("KAPPA", 1) * typical : 1);
-      prior_.with_groups([&]<std::size_t members>(std::size_t count) {
-        for_each_element(count, [=, split = split_.data()](std::size_t i) {
-          T sum = 0;
-          for (std::size_t m = 0; m < members; ++m) sum += square(split[i + m * count]);
-          const T factor = 1 + (wanted / radius - 1) * onto_ball(sum, radius);
-          for (std::size_t m = 0; m < members; ++m) split[i + m * count] *= factor;
-        });
-      });
-      radius = wanted;
-      set_penalty(lambda / (2 * radius));
+    const bool adapts = iteration == 0 || (std::has_single_bit(iteration) &&
+                                           std::bit_width(iteration) % 2 == 0 && iteration < 1000);
+    if (adapts) {  // at iterations 0, 2, 8, 32, 128 and 512
+      adapt_threshold(lambda, f);
+      least_step = square(stopping.tolerance) * squared_norm_within(f);
     }
-    update_split(along, radius);
+    update_split(along);
     prior_.add_adjoint(work_, residual_);
 
     filter_.apply(gains_, residual_, direction_);
@@ -120,14 +139,13 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
     const double curvature = dot(direction_, residual_) + rho_ * dot(work_, work_);
     if (!std::isfinite(slope + curvature)) return {Termination::diverged, iteration + 1};
     along = curvature > 0 ? static_cast<T>(slope / curvature) : 0;
-    const double step = numeric::sum_of(size, [along, solution = f.data(), p = direction_.data(), d = data_residual_.data(),
-                                               r = residual_.data()](std::size_t i) {
+    for_each_element(size, [along, solution = f.data(), p = direction_.data(), d = data_residual_.data(),
+                            r = residual_.data()](std::size_t i) {
       solution[i] += along * p[i];
       r[i] = d[i] -= along * r[i];
-      return square(along * p[i]);
     });
-    if (getenv("TRACE")) fprintf(stderr, "%zu along %g step %g rho %g\n", iteration, double(along), std::sqrt(step / dot(f, f)), rho_);
-    if (stopping.tolerance > 0 && iteration >= 4 && step <= square(stopping.tolerance) * dot(f, f)) {
+    if (stopping.tolerance > 0 && iteration >= 4 &&
+        square(along) * squared_norm_within(direction_) <= least_step) {
       return {Termination::converged, iteration + 1};
     }
   }

@@ -5,30 +5,38 @@
 
 namespace backsolve::inverse {
 
-/// Minimises ‖g − H f‖² + λ R(f) for a filter prior by the alternating direction method, with the split z = D f.
+/// Minimises ‖g − H f‖² + λ R(f) for a filter prior by the alternating direction method, with the split z = D
+/// f.
 ///
-/// The f-step would solve (HᵀH + ρ DᵀD) f = Hᵀg + ρ Dᵀ(z − w). That matrix is diagonal in the cosine or Fourier
-/// basis, but for the borders and aliases. So each iteration takes one step along the residual filtered by the
-/// diagonal, to the exact minimum on that line, which is safe for any H. The work space is kept between frames.
+/// The f-step would solve (HᵀH + ρ DᵀD) f = Hᵀg + ρ Dᵀ(z − w). That matrix is diagonal in the cosine or
+/// Fourier basis, but for the borders and aliases. So each iteration takes one step along the residual
+/// filtered by the diagonal, to the exact minimum on that line, which is safe for any H. The work space is
+/// kept between frames.
 template <class T>
 class Admm {
  public:
-  Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior);
+  /// Steps are judged within `wanted`: the margins of an unknown boundary drift long after the picture has
+  /// settled.
+  Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior, numeric::Window wanted);
 
   /// Starts from the `f` given.
   Summary solve(std::span<const T> g, double lambda, const Stopping& stopping, std::span<T> f);
 
  private:
-  void set_penalty(double rho);
-  void update_split(T along, T radius);
+  /// Sets the threshold λ / 2ρ near the details' typical size, where the method is quickest.
+  void adapt_threshold(double lambda, std::span<const T> f);
+  [[nodiscard]] double squared_norm_within(std::span<const T> values) const;
+  void update_split(T along);
 
   const LinearOperator<T>& forward_;
   const FilterPrior<T>& prior_;
+  numeric::Window wanted_;
   numeric::SpectralFilter<T> filter_;
   Buffer<T> data_power_;
   Buffer<T> prior_power_;
   Buffer<T> gains_;
   double rho_ = 0;
+  T radius_ = 1;
   Buffer<T> data_residual_;  // Hᵀ(g − H f)
   Buffer<T> residual_;
   Buffer<T> direction_;

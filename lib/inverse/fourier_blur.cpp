@@ -1,3 +1,5 @@
+#include <backsolve/core/number.hpp>
+#include <backsolve/core/parallel.hpp>
 #include <backsolve/core/simd.hpp>
 #include <backsolve/inverse/fourier_blur.hpp>
 #include <backsolve/inverse/separable_filter.hpp>
@@ -5,15 +7,27 @@
 namespace backsolve::inverse {
 namespace {
 
-/// Rows and columns of the extended f before the picture begins.
-numeric::Window picture_window(Extent picture, Extent kernel, Boundary boundary) {
-  if (boundary == Boundary::periodic) return {picture};
-  return {picture, (kernel.rows - 1) / 2, (kernel.columns - 1) / 2};
+Extent fast_plane(Extent extent) {
+  return {numeric::fast_fft_size(extent.rows), numeric::fast_fft_size(extent.columns)};
 }
 
-Extent plane_for(Extent source, Boundary boundary) {
-  if (boundary == Boundary::periodic) return source;
-  return {numeric::fast_fft_size(source.rows), numeric::fast_fft_size(source.columns)};
+/// A periodic picture is continued far enough for HᵀH to take one pass.
+Extent continued_extent(Extent picture, Extent kernel, Boundary boundary) {
+  if (boundary != Boundary::periodic) return source_extent(picture, kernel, Boundary::unknown);
+  const Extent continued{picture.rows + 2 * (kernel.rows - 1), picture.columns + 2 * (kernel.columns - 1)};
+  const bool own_plane = fast_plane(picture) == picture || continued.size() > 2 * picture.size();
+  return own_plane ? picture : continued;
+}
+
+std::vector<std::size_t> continuation(std::size_t continued, std::size_t length, Boundary boundary) {
+  std::vector<std::size_t> origins;
+  for (std::size_t i = 0; i < continued; ++i) {
+    const auto position =
+        static_cast<std::ptrdiff_t>(i) - static_cast<std::ptrdiff_t>((continued - length) / 2);
+    origins.push_back(boundary == Boundary::reflect ? reflected(position, length)
+                                                    : (static_cast<std::size_t>(position) + length) % length);
+  }
+  return origins;
 }
 
 }  // namespace
@@ -23,12 +37,15 @@ FourierBlur<T>::FourierBlur(Psf psf, Extent picture, Boundary boundary)
     : LinearOperator<T>(source_extent(picture, psf.extent, boundary).shape(), picture.shape()),
       psf_(std::move(psf)),
       boundary_(boundary),
-      source_{source_extent(picture, psf_.extent, boundary == Boundary::periodic ? boundary : Boundary::unknown)},
-      result_(picture_window(picture, psf_.extent, boundary)),
-      transform_(plane_for(source_.extent, boundary), false),
+      source_{continued_extent(picture, psf_.extent, boundary)},
+      result_{picture, (source_.extent.rows - picture.rows) / 2,
+              (source_.extent.columns - picture.columns) / 2},
+      transform_(source_.extent == picture ? picture : fast_plane(source_.extent), false),
       transfer_(transform_.frequencies() * transform_.plane().rows),
       power_(transfer_.size()),
-      mirrored_(boundary == Boundary::reflect ? source_.extent.size() : 0) {
+      rows_(continuation(source_.extent.rows, picture.rows, boundary)),
+      columns_(continuation(source_.extent.columns, picture.columns, boundary)),
+      continued_(source_.extent.size() > this->input_size() ? source_.extent.size() : 0) {
   const Extent plane = transform_.plane();
   const Extent kernel = psf_.extent;
   Buffer<T> centred(plane.size());
@@ -52,42 +69,51 @@ void FourierBlur<T>::convolve(std::span<const T> in, numeric::Window from, T con
   const auto multiply = [&](std::size_t kx, std::complex<T>* column, std::complex<T>* /*scratch*/) {
     with_widest_vectors([=, rows = transform_.plane().rows, all = transfer_.data()](auto /*width*/) {
       const std::complex<T>* gain = all + kx * rows;
-      for (std::size_t l = 0; l < rows; ++l) column[l] *= std::complex(gain[l].real(), conjugation * gain[l].imag());
+      for (std::size_t l = 0; l < rows; ++l)
+        column[l] *= std::complex(gain[l].real(), conjugation * gain[l].imag());
     });
   };
   transform_.run(in, from, multiply, out, to);
 }
 
 template <class T>
-template <class Visit>
-void FourierBlur<T>::for_each_mirrored(const Visit& visit) const {
-  const auto mirror = [](std::size_t at, std::size_t margin, std::size_t length) {
-    return reflected(static_cast<std::ptrdiff_t>(at) - static_cast<std::ptrdiff_t>(margin), length);
-  };
-  const Extent picture = result_.extent;
-  std::vector<std::size_t> columns(source_.extent.columns);
-  for (std::size_t x = 0; x < columns.size(); ++x) columns[x] = mirror(x, result_.left, picture.columns);
-  for (std::size_t y = 0; y < source_.extent.rows; ++y) {
-    const std::size_t row = mirror(y, result_.top, picture.rows) * picture.columns;
-    for (std::size_t x = 0; x < columns.size(); ++x) visit(y * columns.size() + x, row + columns[x]);
+std::span<const T> FourierBlur<T>::continued(std::span<const T> picture) const {
+  if (continued_.empty()) return picture;
+  const std::size_t width = result_.extent.columns;
+  parallel_ranges(rows_.size(), ceil_div(element_grain, width), [&](Range range) {
+    for (std::size_t y = range.begin; y < range.end; ++y) {
+      const T* from = &picture[rows_[y] * width];
+      T* to = &continued_[y * columns_.size()];
+      for (std::size_t x = 0; x < result_.left; ++x) to[x] = from[columns_[x]];
+      std::copy_n(from, width, to + result_.left);
+      for (std::size_t x = result_.left + width; x < columns_.size(); ++x) to[x] = from[columns_[x]];
+    }
+  });
+  return continued_;
+}
+
+template <class T>
+void FourierBlur<T>::fold(std::span<T> picture) const {
+  const std::size_t width = result_.extent.columns;
+  std::ranges::fill(picture, 0);
+  for (std::size_t y = 0; y < rows_.size(); ++y) {
+    const T* from = &continued_[y * columns_.size()];
+    T* to = &picture[rows_[y] * width];
+    for (std::size_t x = 0; x < result_.left; ++x) to[columns_[x]] += from[x];
+    std::transform(to, to + width, from + result_.left, to, std::plus<>());
+    for (std::size_t x = result_.left + width; x < columns_.size(); ++x) to[columns_[x]] += from[x];
   }
 }
 
 template <class T>
 void FourierBlur<T>::apply(std::span<const T> f, std::span<T> g) const {
-  if (boundary_ == Boundary::reflect) {
-    for_each_mirrored([&](std::size_t outer, std::size_t inner) { mirrored_[outer] = f[inner]; });
-    f = mirrored_;
-  }
-  convolve(f, source_, 1, g, result_);
+  convolve(continued(f), source_, 1, g, result_);
 }
 
 template <class T>
 void FourierBlur<T>::adjoint(std::span<const T> g, std::span<T> f) const {
-  convolve(g, result_, -1, boundary_ == Boundary::reflect ? mirrored_ : f, source_);
-  if (boundary_ != Boundary::reflect) return;
-  std::ranges::fill(f, 0);
-  for_each_mirrored([&](std::size_t outer, std::size_t inner) { f[inner] += mirrored_[outer]; });
+  convolve(g, result_, -1, continued_.empty() ? f : continued_, source_);
+  if (!continued_.empty()) fold(f);
 }
 
 template <class T>
@@ -98,7 +124,7 @@ void FourierBlur<T>::normal(std::span<const T> f, std::span<T> result) const {
       for (std::size_t l = 0; l < rows; ++l) column[l] *= all[kx * rows + l];
     });
   };
-  transform_.run(f, source_, multiply, result, source_);
+  transform_.run(continued(f), source_, multiply, result, result_);
 }
 
 template <class T>

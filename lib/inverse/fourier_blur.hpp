@@ -5,8 +5,9 @@
 
 namespace backsolve::inverse {
 
-/// Convolution with any kernel through the Fourier transform. A periodic picture is its own plane; otherwise the
-/// plane holds f, mirrored where the boundary asks for that, and g is the part that never wraps around.
+/// Convolution with any kernel through the Fourier transform. The plane holds f, continued as the boundary
+/// says, and g is the part that never wraps around. A periodic picture of a size that transforms quickly is
+/// its own plane.
 template <class T>
 class FourierBlur final : public LinearOperator<T> {
  public:
@@ -19,10 +20,12 @@ class FourierBlur final : public LinearOperator<T> {
   void add_power_response(const numeric::Frequencies& frequencies, std::span<T> sum) const override;
 
  private:
-  void convolve(std::span<const T> in, numeric::Window from, T conjugation, std::span<T> out, numeric::Window to) const;
-  /// Calls `visit(index in the mirrored frame, index in f)` for each pixel of that frame.
-  template <class Visit>
-  void for_each_mirrored(const Visit& visit) const;
+  void convolve(std::span<const T> in, numeric::Window from, T conjugation, std::span<T> out,
+                numeric::Window to) const;
+  /// The picture with its continuation around it, or itself if it needs none.
+  [[nodiscard]] std::span<const T> continued(std::span<const T> picture) const;
+  /// The adjoint of that.
+  void fold(std::span<T> picture) const;
 
   Psf psf_;
   Boundary boundary_;
@@ -31,7 +34,9 @@ class FourierBlur final : public LinearOperator<T> {
   numeric::PlaneTransform<T> transform_;
   Buffer<std::complex<T>> transfer_;  // (horizontal, vertical), divided by the plane's size
   Buffer<T> power_;                   // its squared size, likewise
-  mutable Buffer<T> mirrored_;
+  std::vector<std::size_t> rows_;     // of the picture, for each of the continued one
+  std::vector<std::size_t> columns_;
+  mutable Buffer<T> continued_;
 };
 
 }  // namespace backsolve::inverse

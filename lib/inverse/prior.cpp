@@ -14,12 +14,14 @@ std::vector<Psf::Factors> hessian_filters() {
 }
 
 std::vector<Psf::Factors> wavelet_filters() {
-  // In thermal pictures, each level's details are twice as large as the last one's, and four times as redundant.
+  // In thermal pictures, each level's details are twice as large as the last one's, and four times as
+  // redundant.
   constexpr double next_level = 0.125;
   std::vector<Psf::Factors> filters;
   double weight = 1;
   for (const numeric::WaveletLevel& level : numeric::undecimated_wavelet(2)) {
-    std::vector<Psf::Factors> three{{level.smooth, level.detail}, {level.detail, level.smooth}, {level.detail, level.detail}};
+    std::vector<Psf::Factors> three{
+        {level.smooth, level.detail}, {level.detail, level.smooth}, {level.detail, level.detail}};
     for (Psf::Factors& filter : three) {
       for (double& tap : filter.horizontal) tap *= weight;
       filters.push_back(std::move(filter));
@@ -36,18 +38,21 @@ FilterPrior<T>::FilterPrior(Prior prior, Extent picture, bool periodic)
     : picture_(picture), periodic_(periodic), grouped_(prior == Prior::hessian) {
   for (Psf::Factors& filter : grouped_ ? hessian_filters() : wavelet_filters()) {
     if (picture.rows == 1) filter.vertical = {std::reduce(filter.vertical.begin(), filter.vertical.end())};
-    filters_.push_back(std::make_unique<SeparableFilter<T>>(filter, picture, periodic ? Boundary::periodic : Boundary::inside));
+    filters_.push_back(std::make_unique<SeparableFilter<T>>(
+        filter, picture, periodic ? Boundary::periodic : Boundary::inside));
   }
 }
 
 template <class T>
 void FilterPrior<T>::analyse(std::span<const T> f, std::span<T> coefficients) const {
-  for (std::size_t i = 0; i < filters_.size(); ++i) filters_[i]->apply(f, coefficients.subspan(i * f.size(), f.size()));
+  for (std::size_t i = 0; i < filters_.size(); ++i)
+    filters_[i]->apply(f, coefficients.subspan(i * f.size(), f.size()));
 }
 
 template <class T>
 void FilterPrior<T>::add_adjoint(std::span<const T> coefficients, std::span<T> f) const {
-  for (std::size_t i = 0; i < filters_.size(); ++i) filters_[i]->add_adjoint(coefficients.subspan(i * f.size(), f.size()), f);
+  for (std::size_t i = 0; i < filters_.size(); ++i)
+    filters_[i]->add_adjoint(coefficients.subspan(i * f.size(), f.size()), f);
 }
 
 template <class T>

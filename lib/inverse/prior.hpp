@@ -46,7 +46,8 @@ class FilterPrior {
   /// i, i + count, and so on.
   template <class Kernel>
   auto with_groups(const Kernel& kernel) const {
-    return grouped_ ? kernel.template operator()<3>(norm_count()) : kernel.template operator()<1>(norm_count());
+    return grouped_ ? kernel.template operator()<3>(norm_count())
+                    : kernel.template operator()<1>(norm_count());
   }
 
  private:

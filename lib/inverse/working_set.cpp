@@ -9,7 +9,11 @@ using Rows = numeric::MatrixView<double>;
 
 template <class T>
 WorkingSet<T>::WorkingSet(const LinearOperator<T>& forward, std::span<const T> g, bool non_negative)
-    : forward_(&forward), non_negative_(non_negative), data_(g.begin(), g.end()), residual_(data_), slopes_(forward.input_size()) {
+    : forward_(&forward),
+      non_negative_(non_negative),
+      data_(g.begin(), g.end()),
+      residual_(data_),
+      slopes_(forward.input_size()) {
   forward.adjoint(g, slopes_);
   for (const T slope : slopes_) largest_slope_ = std::max(largest_slope_, double{std::abs(slope)});
 }
@@ -24,7 +28,8 @@ std::vector<std::size_t> WorkingSet<T>::candidates(double least_slope) const {
   const auto is_summit = [&](std::size_t i) {
     for (std::size_t axis = grid.size(), stride = 1; axis-- > 0 && grid.size() > 1; stride *= grid[axis]) {
       const std::size_t at = i / stride % grid[axis];
-      if ((at > 0 && pull[i - stride] > pull[i]) || (at + 1 < grid[axis] && pull[i + stride] > pull[i])) return false;
+      if ((at > 0 && pull[i - stride] > pull[i]) || (at + 1 < grid[axis] && pull[i + stride] > pull[i]))
+        return false;
     }
     return true;
   };
@@ -50,11 +55,13 @@ void WorkingSet<T>::add_columns(const std::vector<std::size_t>& indices) {
     indices_.push_back(indices[k]);
     signs_.push_back(slopes_[indices[k]] < 0 ? -1 : 1);
     const std::span column(&columns_[(old + k) * length], length);
-    std::transform(&made[k * length], &made[k * length] + length, column.begin(), [sign = signs_.back()](T value) { return sign * value; });
+    std::transform(&made[k * length], &made[k * length] + length, column.begin(),
+                   [sign = signs_.back()](T value) { return sign * value; });
     projections_.push_back(numeric::dot(column, data_));
   }
   std::vector<double> products(indices.size() * all);
-  numeric::multiply(Rows{&columns_[old * length], indices.size(), length}, Rows{columns_.data(), all, length}.transposed(),
+  numeric::multiply(Rows{&columns_[old * length], indices.size(), length},
+                    Rows{columns_.data(), all, length}.transposed(),
                     Rows{products.data(), indices.size(), all});
   for (std::size_t k = 0; k < indices.size(); ++k) small_.add({&products[k * all], old + k + 1});
 }
@@ -79,15 +86,16 @@ void WorkingSet<T>::refit(double lambda, double tolerance) {
 
   residual_ = data_;
   if (!kept.empty()) {
-    numeric::multiply(Rows{columns_.data(), kept.size(), length}.transposed(), {small_.solution().data(), kept.size(), 1},
-                      Rows{residual_.data(), length, 1}, -1, 1);
+    numeric::multiply(Rows{columns_.data(), kept.size(), length}.transposed(),
+                      {small_.solution().data(), kept.size(), 1}, Rows{residual_.data(), length, 1}, -1, 1);
   }
   forward_->adjoint(Buffer<T>(residual_.begin(), residual_.end()), slopes_);
 }
 
 template <class T>
 Summary WorkingSet<T>::solve(double lambda, const Stopping& stopping) {
-  const double tolerance = std::max<double>(stopping.tolerance, 8 * std::numeric_limits<T>::epsilon()) * largest_slope_;
+  const double tolerance =
+      std::max<double>(stopping.tolerance, 8 * std::numeric_limits<T>::epsilon()) * largest_slope_;
   if (!indices_.empty()) refit(lambda, tolerance / 2);
   for (std::size_t round = 0; round < stopping.iterations; ++round) {
     const std::vector<std::size_t> entering = candidates(lambda / 2 + tolerance);
@@ -103,14 +111,17 @@ Summary WorkingSet<T>::solve(double lambda, const Stopping& stopping) {
 template <class T>
 void WorkingSet<T>::copy_solution(std::span<T> f) const {
   std::ranges::fill(f, 0);
-  for (std::size_t k = 0; k < indices_.size(); ++k) f[indices_[k]] = static_cast<T>(signs_[k] * small_.solution()[k]);
+  for (std::size_t k = 0; k < indices_.size(); ++k)
+    f[indices_[k]] = static_cast<T>(signs_[k] * small_.solution()[k]);
 }
 
 template <class T>
 double WorkingSet<T>::cross_validate() {
   const auto rows = static_cast<double>(data_.size());
   const double floor = std::max<double>(1e-8, 100 * std::numeric_limits<T>::epsilon());
-  const auto score = [&] { return numeric::dot(residual_, residual_) / square(1 - static_cast<double>(indices_.size()) / rows); };
+  const auto score = [&] {
+    return numeric::dot(residual_, residual_) / square(1 - static_cast<double>(indices_.size()) / rows);
+  };
   double best_lambda = 2 * largest_slope_;
   double best_score = score();
   WorkingSet best = *this;

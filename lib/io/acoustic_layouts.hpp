@@ -12,7 +12,8 @@ namespace backsolve::io {
 ///   with its microphones and speed of sound in the model's `array` stage.
 Dataset interpret_acoustic_layout(Dataset dataset);
 
-/// Reads `<MicArray>` or `<Calib>` XML as a table with a row per channel: `x`, `y`, `z` in metres, or `factor`.
+/// Reads `<MicArray>` or `<Calib>` XML as a table with a row per channel: `x`, `y`, `z` in metres, or
+/// `factor`.
 Dataset read_array_xml(const File& file);
 
 }  // namespace backsolve::io

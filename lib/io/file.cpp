@@ -43,18 +43,20 @@ FilePointer spool(int descriptor) {
 
 void fail_system(std::string_view action) { fail("{}: {}", action, std::strerror(errno)); }
 
-std::string display_name(const std::string& path) { return path == "-" ? "standard input" : printable(path, 400); }
+std::string display_name(const std::string& path) {
+  return path == "-" ? "standard input" : printable(path, 400);
+}
 
 FilePointer File::open(const std::string& path) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) fail_system("cannot open");
   auto file = std::make_shared<File>(descriptor);
   if (isatty(descriptor) != 0) fail_usage("no input: name a file or pipe one in (see --help)");
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor, &status) != 0) fail_system("cannot open");
   if (S_ISDIR(status.st_mode)) fail("is a folder, not a file");
-  const bool in_place =
-      S_ISREG(status.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0 && access(file->path().c_str(), R_OK) == 0;
+  const bool in_place = S_ISREG(status.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0 &&
+                        access(file->path().c_str(), R_OK) == 0;
   return in_place ? file : spool(descriptor);
 }
 
@@ -73,7 +75,7 @@ File::~File() { close(descriptor_); }
 std::string File::path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
 
 std::size_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor_, &status) != 0) fail_system("cannot read");
   return static_cast<std::size_t>(status.st_size);
 }
@@ -87,8 +89,8 @@ std::string File::read(std::size_t offset, std::size_t count) const {
 
 void File::read_exactly(std::size_t offset, std::size_t count, void* destination) const {
   for (std::size_t done = 0; done < count;) {
-    const ssize_t got =
-        pread(descriptor_, static_cast<char*>(destination) + done, count - done, static_cast<off_t>(offset + done));
+    const ssize_t got = pread(descriptor_, static_cast<char*>(destination) + done, count - done,
+                              static_cast<off_t>(offset + done));
     if (got < 0) fail_system("cannot read");
     if (got == 0) fail("the file is cut short at byte {}", offset + done);
     done += static_cast<std::size_t>(got);
@@ -104,7 +106,8 @@ void File::copy_to(int destination) const {
   while (offset < end && sendfile(destination, descriptor_, &offset, copy_bytes) > 0) {
   }
   // Terminals and files opened for appending refuse sendfile; a real fault shows here again, with its reason.
-  for (; offset < end; offset += copy_bytes) write_all(destination, read(static_cast<std::size_t>(offset), copy_bytes));
+  for (; offset < end; offset += copy_bytes)
+    write_all(destination, read(static_cast<std::size_t>(offset), copy_bytes));
 }
 
 }  // namespace backsolve::io

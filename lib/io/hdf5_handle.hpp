@@ -26,7 +26,7 @@ Status check(Status status) {
 /// Shared ownership of any HDF5 identifier.
 class Handle {
  public:
-  Handle(hid_t id);                       // NOLINT(google-explicit-constructor): wraps each call's result
+  Handle(hid_t id);                        // NOLINT(google-explicit-constructor): wraps each call's result
   operator hid_t() const { return *id_; }  // NOLINT(google-explicit-constructor)
 
  private:

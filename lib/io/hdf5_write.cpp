@@ -46,7 +46,8 @@ void write_attribute(hid_t object, const std::string& name, const Attribute& val
       },
       value);
   const Handle type = memory_type(values.type());
-  const Handle attribute = H5Acreate2(object, name.c_str(), type, make_space(values.shape()), H5P_DEFAULT, H5P_DEFAULT);
+  const Handle attribute =
+      H5Acreate2(object, name.c_str(), type, make_space(values.shape()), H5P_DEFAULT, H5P_DEFAULT);
   write_elements(values, [&](const void* source) { return H5Awrite(attribute, type, source); });
 }
 
@@ -96,7 +97,8 @@ class Writer {
     Names parts = split(path, '/');
     Handle group = H5Gopen2(file_, "/", H5P_DEFAULT);
     for (std::size_t i = 0; i + 1 < parts.size(); ++i) {
-      if (parts[i].empty() || parts[i] == ".") fail("'{}' cannot be a name in HDF5; use --rename", printable(path));
+      if (parts[i].empty() || parts[i] == ".")
+        fail("'{}' cannot be a name in HDF5; use --rename", printable(path));
       const char* name = parts[i].c_str();
       group = H5Lexists(group, name, H5P_DEFAULT) > 0
                   ? H5Gopen2(group, name, H5P_DEFAULT)
@@ -129,7 +131,8 @@ class Writer {
     if (name.empty() || name == "." || H5Lexists(group, name.c_str(), H5P_DEFAULT) > 0) {
       fail("the name '{}' is taken or cannot be used in HDF5; use --rename", printable(path));
     }
-    return H5Dcreate2(group, name.c_str(), stored_type(type), make_space(shape), H5P_DEFAULT, creation, H5P_DEFAULT);
+    return H5Dcreate2(group, name.c_str(), stored_type(type), make_space(shape), H5P_DEFAULT, creation,
+                      H5P_DEFAULT);
   }
 
   Handle declare_variable(const Variable& variable, const std::string& prefix) {
@@ -167,7 +170,8 @@ class Writer {
     }
   }
 
-  Handle dimension(Dimensions& local, const std::string& prefix, const std::string& name, std::size_t length) {
+  Handle dimension(Dimensions& local, const std::string& prefix, const std::string& name,
+                   std::size_t length) {
     for (const Dimensions* known : {&local, &root_dimensions_}) {
       const auto found = known->find(name);
       if (found != known->end() && found->second.length == length) return found->second.scale;
@@ -184,7 +188,8 @@ class Writer {
     std::size_t total = 0;
     for (const Output& output : outputs_) {
       const Variable& variable = output.variable;
-      if (variable.size() > 0) by_axis[{variable.rank() > 0 ? variable.axes[0] : "", variable.rows()}].push_back(&output);
+      if (variable.size() > 0)
+        by_axis[{variable.rank() > 0 ? variable.axes[0] : "", variable.rows()}].push_back(&output);
       total += variable.size();
     }
     std::size_t done = 0;
@@ -219,6 +224,8 @@ class Writer {
 
 }  // namespace
 
-void write_hdf5(const Dataset& dataset, const File& file, Report& report) { Writer(file).write(dataset, report); }
+void write_hdf5(const Dataset& dataset, const File& file, Report& report) {
+  Writer(file).write(dataset, report);
+}
 
 }  // namespace backsolve::io

@@ -15,12 +15,14 @@ std::shared_ptr<SNDFILE> open_sound(const File& file, int mode, SF_INFO& info) {
   return {sound, sf_close};
 }
 
-/// The library reads what there is of a cut WAV. Programs that stream one state a length of 0 or 2 GB and more.
+/// The library reads what there is of a cut WAV. Programs that stream one state a length of 0 or 2 GB and
+/// more.
 void require_whole_wav(const File& file) {
   if (file.read(0, 4) != "RIFF") return;
   std::uint32_t stated = 0;
   file.read_exactly(4, 4, &stated);
-  if (stated < 0x7FFF0000U && stated > file.size()) fail("the WAV is cut short: {} of {} bytes", file.size(), stated + 8);
+  if (stated < 0x7FFF0000U && stated > file.size())
+    fail("the WAV is cut short: {} of {} bytes", file.size(), stated + 8);
 }
 
 }  // namespace
@@ -40,8 +42,12 @@ Dataset read_sound(const FilePointer& file) {
     return slab;
   };
   Dataset dataset;
-  dataset.put_main({"time_data", {"time", "channel"}, {static_cast<std::size_t>(info.frames), channels},
-                    Type::float32, {{"sample_freq", static_cast<double>(info.samplerate)}}, reader});
+  dataset.put_main({"time_data",
+                    {"time", "channel"},
+                    {static_cast<std::size_t>(info.frames), channels},
+                    Type::float32,
+                    {{"sample_freq", static_cast<double>(info.samplerate)}},
+                    reader});
   return dataset;
 }
 
@@ -53,11 +59,13 @@ void write_wav(const Dataset& dataset, const File& file, Report& report) {
          samples.name);
   }
   note_left_out(dataset, dataset.derived(samples), "WAV", report);
-  if (!samples.units().empty() || !dataset.model.empty()) report.note("WAV leaves out the units and the model");
+  if (!samples.units().empty() || !dataset.model.empty())
+    report.note("WAV leaves out the units and the model");
   SF_INFO info{};
   info.samplerate = static_cast<int>(rate);
   info.channels = static_cast<int>(samples.row_size());
-  info.format = (samples.size() * sizeof(float) > 4'000'000'000 ? SF_FORMAT_RF64 : SF_FORMAT_WAV) | SF_FORMAT_FLOAT;
+  info.format =
+      (samples.size() * sizeof(float) > 4'000'000'000 ? SF_FORMAT_RF64 : SF_FORMAT_WAV) | SF_FORMAT_FLOAT;
   const auto sound = open_sound(file, SFM_WRITE, info);
   sf_command(sound.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);  // it holds a time stamp
   samples.for_each_slab([&](std::size_t first, const Array& slab) {

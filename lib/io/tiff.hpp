@@ -10,7 +10,8 @@ namespace backsolve::io {
 /// gives back its name, coordinates, attributes and model.
 Dataset read_tiff(const FilePointer& file);
 
-/// Writes the main variable as 32-bit floats, a page per frame, with the rest as JSON in the image description.
+/// Writes the main variable as 32-bit floats, a page per frame, with the rest as JSON in the image
+/// description.
 void write_tiff(const Dataset& dataset, const File& file, Report& report);
 
 }  // namespace backsolve::io

@@ -29,12 +29,14 @@ struct MatrixView {
 template <class Matrix>
 auto view(Matrix&& matrix) {
   using T = std::remove_pointer_t<decltype(matrix.data())>;
-  return MatrixView<T>{matrix.data(), static_cast<std::size_t>(matrix.rows()), static_cast<std::size_t>(matrix.cols()),
-                       static_cast<std::size_t>(matrix.outerStride()), !std::remove_cvref_t<Matrix>::IsRowMajor};
+  return MatrixView<T>{
+      matrix.data(), static_cast<std::size_t>(matrix.rows()), static_cast<std::size_t>(matrix.cols()),
+      static_cast<std::size_t>(matrix.outerStride()), !std::remove_cvref_t<Matrix>::IsRowMajor};
 }
 
 /// c = scale * a * b + keep * c.
-void multiply(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c, float scale = 1, float keep = 0);
+void multiply(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c, float scale = 1,
+              float keep = 0);
 void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, double scale = 1,
               double keep = 0);
 
@@ -43,8 +45,8 @@ void add_gram(MatrixView<const std::complex<float>> x, float scale, std::complex
 
 // The matrices below are stored by columns.
 
-/// Replaces the upper triangle `r` by that of the QR factorisation of [r; rows], and destroys `rows`, whose last
-/// `triangular_rows` rows are upper trapezoidal.
+/// Replaces the upper triangle `r` by that of the QR factorisation of [r; rows], and destroys `rows`, whose
+/// last `triangular_rows` rows are upper trapezoidal.
 void absorb_rows(MatrixView<double> r, MatrixView<double> rows, std::size_t triangular_rows = 0);
 
 /// Replaces the upper triangle `r` by that of the inverse of rᵀr. False if r is singular.

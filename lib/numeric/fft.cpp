@@ -13,18 +13,18 @@ namespace {
 template <class T>
 struct Fftw;
 
-#define BACKSOLVE_FFTW(Real, prefix)                      \
-  template <>                                             \
-  struct Fftw<Real> {                                     \
-    using Plan = prefix##plan;                            \
-    using Complex = prefix##complex;                      \
-    static constexpr auto plan_c2c = prefix##plan_dft_1d; \
+#define BACKSOLVE_FFTW(Real, prefix)                          \
+  template <>                                                 \
+  struct Fftw<Real> {                                         \
+    using Plan = prefix##plan;                                \
+    using Complex = prefix##complex;                          \
+    static constexpr auto plan_c2c = prefix##plan_dft_1d;     \
     static constexpr auto plan_r2c = prefix##plan_dft_r2c_1d; \
     static constexpr auto plan_c2r = prefix##plan_dft_c2r_1d; \
-    static constexpr auto c2c = prefix##execute_dft;      \
-    static constexpr auto r2c = prefix##execute_dft_r2c;  \
-    static constexpr auto c2r = prefix##execute_dft_c2r;  \
-    static constexpr auto destroy = prefix##destroy_plan; \
+    static constexpr auto c2c = prefix##execute_dft;          \
+    static constexpr auto r2c = prefix##execute_dft_r2c;      \
+    static constexpr auto c2r = prefix##execute_dft_c2r;      \
+    static constexpr auto destroy = prefix##destroy_plan;     \
   }
 BACKSOLVE_FFTW(float, fftwf_);
 BACKSOLVE_FFTW(double, fftw_);
@@ -71,8 +71,13 @@ std::size_t fast_fft_size(std::size_t size) {
 
 template <class T>
 ComplexFft<T>::ComplexFft(std::size_t size)
-    : forward_(make_plan<T>(size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_c2c(n, in, out, FFTW_FORWARD, FFTW_ESTIMATE); })),
-      backward_(make_plan<T>(size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_c2c(n, in, out, FFTW_BACKWARD, FFTW_ESTIMATE); })) {}
+    : forward_(make_plan<T>(size,
+                            [](int n, auto* in, auto* out) {
+                              return Fftw<T>::plan_c2c(n, in, out, FFTW_FORWARD, FFTW_ESTIMATE);
+                            })),
+      backward_(make_plan<T>(size, [](int n, auto* in, auto* out) {
+        return Fftw<T>::plan_c2c(n, in, out, FFTW_BACKWARD, FFTW_ESTIMATE);
+      })) {}
 
 template <class T>
 void ComplexFft<T>::forward(const std::complex<T>* in, std::complex<T>* out) const {
@@ -86,8 +91,10 @@ void ComplexFft<T>::backward(const std::complex<T>* in, std::complex<T>* out) co
 
 template <class T>
 RealFft<T>::RealFft(std::size_t size)
-    : forward_(make_plan<T>(size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_r2c(n, *in, out, FFTW_ESTIMATE); })),
-      backward_(make_plan<T>(size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_c2r(n, in, *out, FFTW_ESTIMATE); })) {}
+    : forward_(make_plan<T>(
+          size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_r2c(n, *in, out, FFTW_ESTIMATE); })),
+      backward_(make_plan<T>(
+          size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_c2r(n, in, *out, FFTW_ESTIMATE); })) {}
 
 template <class T>
 void RealFft<T>::forward(const T* in, std::complex<T>* out) const {

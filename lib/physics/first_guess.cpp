@@ -15,7 +15,9 @@ std::vector<Index> linear_coefficients(const integrate::Evolution& evolution) {
     const equation::Expression& coefficient = evolution.coefficients[p];
     chosen.push_back(coefficient);
     const equation::Expression slope = partial_derivative(evolution.rates[0], coefficient);
-    const auto is_chosen = [&](const equation::Expression& part) { return std::ranges::count(chosen, part) > 0; };
+    const auto is_chosen = [&](const equation::Expression& part) {
+      return std::ranges::count(chosen, part) > 0;
+    };
     if (slope.number() != 0 && find_parts(slope, is_chosen).empty()) {
       linear.push_back(static_cast<Index>(p));
     } else {
@@ -27,9 +29,11 @@ std::vector<Index> linear_coefficients(const integrate::Evolution& evolution) {
 
 class RateMatch {
  public:
-  RateMatch(const FlowSetting& setting, std::span<const Snapshot> window, const Vector& before, const Vector& after)
+  RateMatch(const FlowSetting& setting, std::span<const Snapshot> window, const Vector& before,
+            const Vector& after)
       : setting_(setting),
-        model_(setting.evolution, setting.box, static_cast<std::size_t>(std::max(before.size(), after.size()) + 1) / 2),
+        model_(setting.evolution, setting.box,
+               static_cast<std::size_t>(std::max(before.size(), after.size()) + 1) / 2),
         linear_(linear_coefficients(setting.evolution)),
         time_((window.front().time + window.back().time) / 2) {
     const Flow flow(setting, window);
@@ -42,7 +46,8 @@ class RateMatch {
     }
     // Derivatives of a smoothed snapshot are worst near its ends.
     const std::vector<double>& x = window.front().x;
-    for (std::size_t i = x.size() / 16; i < x.size() - x.size() / 16; i += 1 + x.size() / 400) points_.push_back(x[i]);
+    for (std::size_t i = x.size() / 16; i < x.size() - x.size() / 16; i += 1 + x.size() / 400)
+      points_.push_back(x[i]);
   }
 
   [[nodiscard]] const std::vector<Index>& linear() const { return linear_; }
@@ -54,16 +59,19 @@ class RateMatch {
     model_.split(middle_, time_);
     Modes mismatch(middle_.size());
     model_.remainder(middle_.data(), time_, mismatch.data());
-    for (std::size_t k = 0; k < mismatch.size(); ++k) mismatch[k] = rate_[k] - mismatch[k] - model_.linear()[k] * middle_[k];
+    for (std::size_t k = 0; k < mismatch.size(); ++k)
+      mismatch[k] = rate_[k] - mismatch[k] - model_.linear()[k] * middle_[k];
     Vector residual = at_points(mismatch);
     const auto forcings = model_.linearise(middle_, time_).forcings;
     Matrix columns(residual.size(), std::ssize(linear_));
-    for (Index c = 0; c < columns.cols(); ++c) columns.col(c) = at_points(forcings[static_cast<std::size_t>(linear_[static_cast<std::size_t>(c)])]);
+    for (Index c = 0; c < columns.cols(); ++c)
+      columns.col(c) = at_points(forcings[static_cast<std::size_t>(linear_[static_cast<std::size_t>(c)])]);
     if (!columns.allFinite() || !residual.allFinite()) return infinity;
     if (linear_.empty()) return residual.squaredNorm();
     const Vector scales = columns.colwise().stableNorm().cwiseMax(1e-150).cwiseInverse();
     const Matrix scaled = columns * scales.asDiagonal();
-    const Matrix normal = scaled.transpose().lazyProduct(scaled) + 1e-10 * Matrix::Identity(scales.size(), scales.size());
+    const Matrix normal =
+        scaled.transpose().lazyProduct(scaled) + 1e-10 * Matrix::Identity(scales.size(), scales.size());
     const Vector values = scales.cwiseProduct(normal.householderQr().solve(scaled.transpose() * residual));
     for (Index c = 0; c < values.size(); ++c) {
       const Index p = linear_[static_cast<std::size_t>(c)];
@@ -73,10 +81,7 @@ class RateMatch {
     return residual.squaredNorm();
   }
 
-  [[nodiscard]] double bounded(Index p, double value) const {
-    const Interval& bounds = setting_.bounds[static_cast<std::size_t>(p)];
-    return std::clamp(value, bounds.low, bounds.high);
-  }
+  [[nodiscard]] double bounded(Index p, double value) const { return setting_.bounded(p, value); }
 
  private:
   [[nodiscard]] Vector at_points(const Modes& modes) const {
@@ -93,8 +98,8 @@ class RateMatch {
   std::vector<double> points_;
 };
 
-/// Tries each value for coefficient p, and keeps the best. A value must win clearly, so that a coefficient that
-/// makes no difference stays where it is.
+/// Tries each value for coefficient p, and keeps the best. A value must win clearly, so that a coefficient
+/// that makes no difference stays where it is.
 void search(RateMatch& match, Index p, const std::vector<double>& values, Vector& best, double& least) {
   for (const double value : values) {
     Vector trial = best;
@@ -109,7 +114,8 @@ void search(RateMatch& match, Index p, const std::vector<double>& values, Vector
 }  // namespace
 
 std::vector<Vector> first_guesses(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns,
-                                  std::span<const Snapshot> window, const Vector& before, const Vector& after) {
+                                  std::span<const Snapshot> window, const Vector& before,
+                                  const Vector& after) {
   RateMatch match(setting, window, before, after);
   Vector matched(std::ssize(unknowns));
   std::vector<Index> searched;
@@ -127,7 +133,8 @@ std::vector<Vector> first_guesses(const FlowSetting& setting, const std::vector<
   for (std::size_t sweep = 0; sweep < std::min<std::size_t>(searched.size(), 3); ++sweep) {
     for (const Index p : searched) {
       search(match, p, magnitudes, matched, least);
-      for (const double factor : {1.5, 1.2, 1.1, 1.05, 1.02}) search(match, p, {matched[p] * factor, matched[p] / factor}, matched, least);
+      for (const double factor : {1.5, 1.2, 1.1, 1.05, 1.02})
+        search(match, p, {matched[p] * factor, matched[p] / factor}, matched, least);
     }
   }
 

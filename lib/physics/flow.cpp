@@ -18,8 +18,8 @@ std::size_t step_count(double interval, double longest) {
   return std::bit_ceil(static_cast<std::size_t>(std::max(1.0, std::ceil(interval / longest - 1e-6))));
 }
 
-/// A trial λ may be ill-posed. Growth by more than e¹⁰ between two snapshots is not in the data.
-double fastest_growth(double interval) { return 10 / interval; }
+/// An ill-posed trial λ may amplify a short wave only so much between two snapshots.
+double fastest_growth(double interval) { return 1 / interval; }
 
 /// The most modes that the same number of points serves.
 std::size_t efficient_modes(std::size_t modes) { return numeric::fast_fft_size(3 * modes) / 3; }
@@ -31,7 +31,8 @@ double difference(const std::optional<Vector>& a, const std::optional<Vector>& b
 }  // namespace
 
 integrate::SpectralModel& Flow::model(std::size_t modes, const Vector& lambda) {
-  integrate::SpectralModel& found = models_.try_emplace(modes, setting_.evolution, setting_.box, modes).first->second;
+  integrate::SpectralModel& found =
+      models_.try_emplace(modes, setting_.evolution, setting_.box, modes).first->second;
   found.set_coefficients(as_span(lambda));
   return found;
 }
@@ -44,7 +45,8 @@ Modes Flow::initial_state(const Vector& weights, std::size_t modes) const {
 
 double Flow::longest_interval() const {
   double longest = 0;
-  for (std::size_t s = 1; s < window_.size(); ++s) longest = std::max(longest, window_[s].time - window_[s - 1].time);
+  for (std::size_t s = 1; s < window_.size(); ++s)
+    longest = std::max(longest, window_[s].time - window_[s - 1].time);
   return longest;
 }
 
@@ -79,7 +81,8 @@ LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, c
   const Index weights = estimate.weights.size();
   LinearModel linear(weights, estimate.lambda.size());
   integrate::Tangents tangents(spectral, static_cast<std::size_t>(weights));
-  Matrix derivatives(static_cast<Index>(integrate::weight_count(resolution.modes)), weights + linear.coefficients);
+  Matrix derivatives(static_cast<Index>(integrate::weight_count(resolution.modes)),
+                     weights + linear.coefficients);
   amplification_ = 1;
   for (std::size_t s = 0; s < window_.size(); ++s) {
     const Snapshot& snapshot = window_[s];
@@ -94,14 +97,17 @@ LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, c
       std::vector path{spectral.linearise(state, start)};
       for (std::size_t n = 1; n <= steps; ++n) {
         spectral.advance(scheme, state, start + static_cast<double>(n - 1) * step, step);
-        if (n % (steps / tangent_steps / 2) == 0) path.push_back(spectral.linearise(state, start + static_cast<double>(n) * step));
+        if (n % (steps / tangent_steps / 2) == 0)
+          path.push_back(spectral.linearise(state, start + static_cast<double>(n) * step));
       }
       tangents.advance(path, interval / static_cast<double>(tangent_steps));
     }
     tangents.copy_to(numeric::view(derivatives));
     derivatives.rightCols(linear.coefficients) /= setting_.record.spread;
     amplification_ = std::max(amplification_, derivatives.leftCols(weights).colwise().norm().maxCoeff());
-    Matrix rows = observer_.rows(snapshot, derivatives, residuals.segment(static_cast<Index>(linear.observations), std::ssize(snapshot.x)));
+    Matrix rows =
+        observer_.rows(snapshot, derivatives,
+                       residuals.segment(static_cast<Index>(linear.observations), std::ssize(snapshot.x)));
     rows.rightCols(1) += rows.leftCols(weights) * estimate.weights;
     linear.absorb(rows);
     linear.observations += snapshot.x.size();
@@ -109,9 +115,17 @@ LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, c
   return linear;
 }
 
+bool Flow::is_ill_posed(const Estimate& estimate) {
+  const std::size_t modes = efficient_modes(static_cast<std::size_t>(estimate.weights.size() + 1) / 2);
+  const double growth = fastest_growth(window_.back().time - window_.front().time);
+  return model(modes, estimate.lambda)
+             .split(initial_state(estimate.weights, modes), window_.front().time, growth) < modes;
+}
+
 std::optional<Vector> Flow::resolve(const Estimate& estimate, double tolerance, Resolution& resolution) {
   const double interval = longest_interval();
-  resolution.modes = efficient_modes(std::max(resolution.modes, static_cast<std::size_t>(estimate.weights.size() + 1) / 2));
+  resolution.modes =
+      efficient_modes(std::max(resolution.modes, static_cast<std::size_t>(estimate.weights.size() + 1) / 2));
   resolution.step = std::min(resolution.step, interval / 2);
   std::optional<Vector> present = residuals(estimate, resolution);
   for (;;) {
@@ -129,7 +143,8 @@ std::optional<Vector> Flow::resolve(const Estimate& estimate, double tolerance, 
   }
   resolution.tangent_step = std::min(resolution.tangent_step, interval);
   while (resolution.tangent_step > 2 * resolution.step &&
-         difference(present, residuals(estimate, {resolution.modes, resolution.tangent_step})) > tangent_tolerance) {
+         difference(present, residuals(estimate, {resolution.modes, resolution.tangent_step})) >
+             tangent_tolerance) {
     resolution.tangent_step /= 2;
   }
   return present;

@@ -11,6 +11,11 @@ struct FlowSetting {
   const Record& record;
   integrate::PeriodicBox box;
   std::vector<Interval> bounds;
+
+  [[nodiscard]] double bounded(Eigen::Index coefficient, double value) const {
+    const Interval& allowed = bounds[static_cast<std::size_t>(coefficient)];
+    return std::clamp(value, allowed.low, allowed.high);
+  }
 };
 
 /// The state at a window's first time, as weights in units of the record's spread about its mean, and λ.
@@ -28,7 +33,8 @@ struct Resolution {
 /// Integrates the equation from an estimate through consecutive snapshots.
 class Flow {
  public:
-  Flow(const FlowSetting& setting, std::span<const Snapshot> window) : setting_(setting), window_(window), observer_(setting.box) {}
+  Flow(const FlowSetting& setting, std::span<const Snapshot> window)
+      : setting_(setting), window_(window), observer_(setting.box) {}
 
   /// Observed minus predicted, weighted, in units of the record's spread. Nothing if the solution overflows.
   std::optional<Vector> residuals(const Estimate& estimate, const Resolution& resolution);
@@ -36,9 +42,12 @@ class Flow {
   /// The observations as linear in the weights and in δλ, near an estimate that has these residuals.
   LinearModel linearise(const Estimate& estimate, const Vector& residuals, const Resolution& resolution);
 
-  /// Refines until more steps or modes change the residuals by under `tolerance` (root mean square), and returns
-  /// them. Nothing if the finest resolution does not get there.
+  /// Refines until more steps or modes change the residuals by under `tolerance` (root mean square), and
+  /// returns them. Nothing if the finest resolution does not get there.
   std::optional<Vector> resolve(const Estimate& estimate, double tolerance, Resolution& resolution);
+
+  /// Whether waves that the state holds grow the faster the shorter they are, by a factor that matters.
+  bool is_ill_posed(const Estimate& estimate);
 
   /// The most that a change of one weight grew in the last linearisation.
   [[nodiscard]] double amplification() const { return amplification_; }
@@ -56,6 +65,8 @@ class Flow {
   double amplification_ = 1;
 };
 
-inline std::span<const double> as_span(const Vector& values) { return {values.data(), static_cast<std::size_t>(values.size())}; }
+inline std::span<const double> as_span(const Vector& values) {
+  return {values.data(), static_cast<std::size_t>(values.size())};
+}
 
 }  // namespace backsolve::physics

@@ -12,10 +12,14 @@ constexpr double box_over_span = 1.25;
 
 void require_identifiable_form(const equation::Problem& problem, const integrate::Evolution& evolution) {
   const auto refuse = [](const std::string& cause) { throw Error(ExitStatus::bad_input, cause, true); };
-  if (evolution.components.size() > 1) refuse("the problem is outside this method, which takes one field with one derivative in time");
-  if (problem.unknowns.empty()) refuse("the equation has no unknown coefficient; leave a name without a value, as in u_t = a*u_xx");
+  if (evolution.components.size() > 1)
+    refuse("the problem is outside this method, which takes one field with one derivative in time");
+  if (problem.unknowns.empty())
+    refuse("the equation has no unknown coefficient; leave a name without a value, as in u_t = a*u_xx");
   for (const equation::Expression& coefficient : evolution.coefficients) {
-    if (find_parts(problem.equations[0].residual, [&](const equation::Expression& part) { return part == coefficient; }).empty()) {
+    if (find_parts(problem.equations[0].residual, [&](const equation::Expression& part) {
+          return part == coefficient;
+        }).empty()) {
       refuse(fmt::format("the unknown {} is not in the equation", coefficient.name()));
     }
   }
@@ -27,15 +31,17 @@ std::optional<double> grid_period(const Snapshot& snapshot) {
   if (count < 16) return std::nullopt;
   const double step = (snapshot.x.back() - snapshot.x.front()) / static_cast<double>(count - 1);
   for (std::size_t i = 0; i < count; ++i) {
-    if (std::abs(snapshot.x[i] - snapshot.x[0] - static_cast<double>(i) * step) > 1e-3 * step) return std::nullopt;
+    if (std::abs(snapshot.x[i] - snapshot.x[0] - static_cast<double>(i) * step) > 1e-3 * step)
+      return std::nullopt;
   }
   return step * static_cast<double>(snapshot.value.front() == snapshot.value.back() ? count - 1 : count);
 }
 
-/// The declared period; or the grid's, if the snapshots clearly join up across its ends; or a box with a gap.
+/// The declared period; or the grid's, if the snapshots join up across its ends; or a box with a gap.
 integrate::PeriodicBox choose_box(const equation::Problem& problem, const Record& record) {
   const auto declared = problem.ranges.find('x');
-  if (declared != problem.ranges.end() && declared->second.periodic) return {declared->second.low, declared->second.high - declared->second.low};
+  if (declared != problem.ranges.end() && declared->second.periodic)
+    return {declared->second.low, declared->second.high - declared->second.low};
   const double span = record.range.high - record.range.low;
   const integrate::PeriodicBox open{record.range.low, box_over_span * span, (box_over_span - 1) * span};
   const std::vector<Snapshot>& all = record.snapshots;
@@ -43,19 +49,27 @@ integrate::PeriodicBox choose_box(const equation::Problem& problem, const Record
   if (!period || all.size() < 3 || all.front().x != all.back().x) return open;
   const integrate::PeriodicBox closed{record.range.low, *period};
   for (const Snapshot* snapshot : {&all.back(), &all[all.size() / 2], &all.front()}) {
-    if (fit_plain(*snapshot, record, closed).log_evidence < fit_plain(*snapshot, record, open).log_evidence) return open;
+    // A field that is flat at both ends fits either box, and the closed one is the simpler.
+    const double allowance = 0.05 * static_cast<double>(snapshot->x.size());
+    if (fit_plain(*snapshot, record, closed, negligible_misfit).log_evidence + allowance <
+        fit_plain(*snapshot, record, open, negligible_misfit).log_evidence)
+      return open;
   }
   return closed;
 }
 
 /// Names the coefficients that trade off against each other perfectly, or that have no effect.
-void check_separation(const equation::Problem& problem, const Matrix& root, const Vector& errors, Report& report) {
+void check_separation(const equation::Problem& problem, const Matrix& root, const Vector& errors,
+                      Report& report) {
   Names tangled;
   for (Index p = 0; p < root.cols(); ++p) {
     const double alone = 1 / root.col(p).stableNorm();  // the error, were all the others known
-    if (!(errors[p] < 1e5 * alone) || alone > 1e90) tangled.push_back(problem.unknowns[static_cast<std::size_t>(p)].name);
+    if (!(errors[p] < 1e5 * alone) || alone > 1e90)
+      tangled.push_back(problem.unknowns[static_cast<std::size_t>(p)].name);
   }
-  if (tangled.size() > 1) report.doubt(fmt::format("the data cannot tell {} apart; give one of them a value with 'let'", join(tangled)));
+  if (tangled.size() > 1)
+    report.doubt(
+        fmt::format("the data cannot tell {} apart; give one of them a value with 'let'", join(tangled)));
   if (tangled.size() == 1) report.doubt(fmt::format("the data cannot determine {}", tangled[0]));
 }
 
@@ -66,21 +80,30 @@ Dataset identify(const Dataset& data, const std::vector<equation::Source>& sourc
   const integrate::CompiledEvolution evolution(problem);
   require_identifiable_form(problem, evolution);
   const Record record = read_record(data, evolution.components[0].name(), problem);
-  if (record.snapshots.size() < 2) fail("all the data is at t = {}; a rate needs two times or more", record.snapshots[0].time);
-  if (record.points < problem.unknowns.size() + 10) fail("{} are too few", counted(record.points, "observation"));
+  if (record.snapshots.size() < 2)
+    fail("all the data is at t = {}; a rate needs two times or more", record.snapshots[0].time);
+  if (record.points < problem.unknowns.size() + 10)
+    fail("{} are too few", counted(record.points, "observation"));
   if (record.range.low == record.range.high) fail("all the data is at one x");
-  if (!(record.spread > 1e-14 * std::abs(record.mean))) fail("the field is constant, which tells nothing of any coefficient");
+  if (!(record.spread > 1e-14 * std::abs(record.mean)))
+    fail("the field is constant, which tells nothing of any coefficient");
 
   FlowSetting setting{evolution, record, choose_box(problem, record), {}};
   for (const equation::Unknown& unknown : problem.unknowns) setting.bounds.push_back(unknown.bounds);
   const RecordFit fit = fit_record(setting, problem.unknowns, report);
   const Vector errors = standard_errors(fit.knowledge.root);
   check_separation(problem, fit.knowledge.root, errors, report);
-  if (!fit.fault.empty() && report.status().empty()) report.doubt(fit.fault);
+  if (!fit.fault.empty() && report.status().empty()) {
+    report.doubt(fit.fault);
+    if (setting.box.gap > 0)
+      report.note("the ends are left open; if x is periodic, say so with 'x in [A, B] periodic'");
+  }
 
-  report.note("{} in {}, {}, {}; noise {:.3g}, which is {:.2g} % of the field's spread", counted(record.points, "point"),
-              counted(record.snapshots.size(), "snapshot"), counted(fit.windows, "window"),
-              setting.box.gap > 0 ? "open ends" : fmt::format("period {:.7g}", setting.box.length), fit.noise * record.spread, 100 * fit.noise);
+  report.note("{} in {}, {}, {}; noise {:.3g}, which is {:.2g} % of the field's spread",
+              counted(record.points, "point"), counted(record.snapshots.size(), "snapshot"),
+              counted(fit.windows, "window"),
+              setting.box.gap > 0 ? "open ends" : fmt::format("period {:.7g}", setting.box.length),
+              fit.noise * record.spread, 100 * fit.noise);
   Names names;
   for (Index p = 0; p < errors.size(); ++p) {
     names.push_back(problem.unknowns[static_cast<std::size_t>(p)].name);
@@ -90,7 +113,9 @@ Dataset identify(const Dataset& data, const std::vector<equation::Source>& sourc
   add_column(table, "parameter", names);
   add_column(table, "estimate", std::vector(fit.knowledge.mean.begin(), fit.knowledge.mean.end()));
   add_column(table, "std", std::vector(errors.begin(), errors.end()));
-  table.attributes = {{"main", "estimate"}, {"equation", problem.equations[0].text}, {"noise_std", fit.noise * record.spread}};
+  table.attributes = {{"main", "estimate"},
+                      {"equation", problem.equations[0].text},
+                      {"noise_std", fit.noise * record.spread}};
   return table;
 }
 

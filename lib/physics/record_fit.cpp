@@ -12,13 +12,12 @@ using Snapshots = std::span<const Snapshot>;
 constexpr std::size_t fewest_points = 12;
 /// Past this growth of small changes, a longer window is slower and no safer than a new one.
 constexpr double most_amplification = 30;
-/// A misfit below this share of the field's spread is put down to the data's own discretisation.
-constexpr double negligible_misfit = 2e-4;
 
 /// The snapshots from the front that together have `points`, at least `least` of them.
 std::size_t enough_snapshots(Snapshots snapshots, std::size_t points, std::size_t least) {
   std::size_t count = 0;
-  for (std::size_t sum = 0; count < snapshots.size() && (count < least || sum < points); ++count) sum += snapshots[count].x.size();
+  for (std::size_t sum = 0; count < snapshots.size() && (count < least || sum < points); ++count)
+    sum += snapshots[count].x.size();
   return count;
 }
 
@@ -26,7 +25,8 @@ std::size_t enough_snapshots(Snapshots snapshots, std::size_t points, std::size_
 Snapshot merged(Snapshots snapshots) {
   std::vector<std::array<double, 3>> rows;
   for (const Snapshot& snapshot : snapshots) {
-    for (std::size_t i = 0; i < snapshot.x.size(); ++i) rows.push_back({snapshot.x[i], snapshot.value[i], snapshot.weight[i]});
+    for (std::size_t i = 0; i < snapshot.x.size(); ++i)
+      rows.push_back({snapshot.x[i], snapshot.value[i], snapshot.weight[i]});
   }
   std::ranges::sort(rows);
   Snapshot all;
@@ -39,8 +39,9 @@ Snapshot merged(Snapshots snapshots) {
   return all;
 }
 
-/// How far the residuals of neighbouring points go together, in standard deviations of what white noise gives. A
-/// wrong equation leaves smooth residuals; a right one leaves them white, or alternating where it overfits.
+/// How far the residuals of neighbouring points go together, in standard deviations of what white noise
+/// gives. A wrong equation leaves smooth residuals; a right one leaves them white, or alternating where it
+/// overfits.
 double residual_pattern(Snapshots window, const Vector& residuals) {
   double products = 0;
   double pairs = 0;
@@ -51,15 +52,18 @@ double residual_pattern(Snapshots window, const Vector& residuals) {
     pairs += static_cast<double>(count - 1);
     first += count;
   }
-  const double correlation = pairs > 0 ? products / pairs / (residuals.squaredNorm() / static_cast<double>(residuals.size())) : 0;
+  const double correlation =
+      pairs > 0 ? products / pairs / (residuals.squaredNorm() / static_cast<double>(residuals.size())) : 0;
   return correlation > 0.15 ? correlation * std::sqrt(pairs) : 0;
 }
 
 class RecordFitter {
  public:
-  RecordFitter(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns, const Report& report)
+  RecordFitter(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns,
+               const Report& report)
       : setting_(setting), unknowns_(unknowns), report_(report) {
-    result_.knowledge = {Vector::Zero(std::ssize(unknowns)), Matrix::Zero(std::ssize(unknowns), std::ssize(unknowns))};
+    result_.knowledge = {Vector::Zero(std::ssize(unknowns)),
+                         Matrix::Zero(std::ssize(unknowns), std::ssize(unknowns))};
   }
 
   RecordFit run() {
@@ -70,10 +74,14 @@ class RecordFitter {
       std::size_t length = enough_snapshots(rest, 4 * fewest_points, 2);
       WindowFit fit = open_window(rest.first(length));
       if (result_.fault.empty()) grow_window(rest, length, fit);
-      if (fit.root.size() == 0 && result_.windows == 0) fail("the equation cannot be integrated from this data: its solution overflows or is not real");
+      if (fit.root.size() == 0 && result_.windows == 0)
+        fail("the equation cannot be integrated from this data: its solution overflows or is not real");
       if (fit.root.size() == 0) break;
       check_agreement(fit);
-      result_.knowledge = {fit.estimate.lambda, fit.root};
+      result_.knowledge = {result_.fault.empty()
+                               ? marginal_estimate(setting_, rest.first(length), result_.knowledge, fit)
+                               : fit.estimate.lambda,
+                           fit.root};
       ++result_.windows;
       squares += square(fit.prior.noise) * static_cast<double>(fit.residuals.size());
       points += static_cast<double>(fit.residuals.size());
@@ -89,40 +97,48 @@ class RecordFitter {
   [[nodiscard]] static std::string fault_of(Snapshots window, const WindowFit& fit) {
     if (fit.root.size() == 0) return "the equation's solution overflows";
     if (fit.prior.noise > negligible_misfit && residual_pattern(window, fit.residuals) > 3.5) {
-      return fmt::format("the equation does not explain the data: it leaves a pattern of {:.2g} % of the field's spread", 100 * fit.prior.noise);
+      return fmt::format(
+          "the equation does not explain the data: it leaves a pattern of {:.2g} % of the field's spread",
+          100 * fit.prior.noise);
     }
+    if (fit.ill_posed)
+      return "the best fit makes the equation ill-posed, as negative diffusion does; a term may be wrong, or "
+             "too weak to see";
     return fit.converged ? "" : "the fit did not converge";
   }
 
   WindowFit open_window(Snapshots window) {
     const std::size_t front = std::min(enough_snapshots(window, fewest_points, 1), window.size() - 1);
-    const std::array ends{merged(window.first(front)), merged(window.last(std::min(front, window.size() - front)))};
+    const std::array ends{merged(window.first(front)),
+                          merged(window.last(std::min(front, window.size() - front)))};
     const PlainFit before = fit_plain(ends[0], setting_.record, setting_.box);
     WindowFit start;
     start.estimate = {before.weights, result_.knowledge.mean};
     start.prior = before.prior;
     start.prior.noise = std::max(before.prior.noise, 0.01);
     std::vector guesses{result_.knowledge.mean};
-    double plain_noise = before.prior.noise;
-    double plain_evidence = -infinity;
     if (result_.windows == 0) {
-      const PlainFit after = fit_plain(ends[1], setting_.record, setting_.box, before.prior);
-      guesses = first_guesses(setting_, unknowns_, ends, before.weights, after.weights);
-      plain_noise = std::max(plain_noise, after.prior.noise);
-      plain_evidence = before.log_evidence + after.log_evidence;
+      guesses =
+          first_guesses(setting_, unknowns_, ends, before.weights,
+                        fit_plain(ends[1], setting_.record, setting_.box, least_noise, before.prior).weights);
     }
 
     WindowFit best;
-    for (const Vector& guess : guesses) {
-      start.estimate.lambda = guess;
+    for (std::size_t tried = 0; tried < guesses.size(); ++tried) {
+      start.estimate.lambda = guesses[tried];
       const WindowFit fit = fit_window(setting_, window, result_.knowledge, start, report_);
-      std::string fault = fault_of(window, fit);
-      report_.detail("plain noise {:.3g} evidence {:.1f}; pattern {:.2f}: {}", plain_noise, plain_evidence, fit.root.size() ? residual_pattern(window, fit.residuals) : 0, fault);
-      if (fault.empty() || best.root.size() == 0 || fit.log_evidence > best.log_evidence) {
+      const std::string fault = fault_of(window, fit);
+      report_.detail("start {}: log evidence {:.1f}{}{}", tried + 1, fit.log_evidence,
+                     fault.empty() ? "" : "; ", fault);
+      const bool same_again = tried > 0 && best.root.size() > 0 &&
+                              (best.root * (fit.estimate.lambda - best.estimate.lambda)).norm() < 5;
+      if (tried == 0 ||
+          std::pair(fault.empty(), fit.log_evidence) > std::pair(result_.fault.empty(), best.log_evidence)) {
         best = fit;
         result_.fault = fault;
       }
-      if (fault.empty()) break;
+      // Much noise can hide that a fit is a poor local one, so it gets a rival.
+      if (same_again || (result_.fault.empty() && (tried > 0 || best.prior.noise < 0.02))) break;
     }
     return best;
   }
@@ -134,7 +150,8 @@ class RecordFitter {
       if (wanted + 1 == rest.size()) wanted = rest.size();  // a snapshot alone would tell nothing
       report_.detail("snapshots from t = {:.6g} to {:.6g}", rest[0].time, rest[wanted - 1].time);
       const WindowFit longer = fit_window(setting_, rest.first(wanted), result_.knowledge, fit, report_);
-      if (fault_of(rest.first(wanted), longer).empty() && longer.prior.noise < std::max(2 * fit.prior.noise, negligible_misfit)) {
+      if (fault_of(rest.first(wanted), longer).empty() &&
+          longer.prior.noise < std::max(2 * fit.prior.noise, negligible_misfit)) {
         fit = longer;
         length = wanted;
       } else {
@@ -162,7 +179,8 @@ class RecordFitter {
 
 }  // namespace
 
-RecordFit fit_record(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns, const Report& report) {
+RecordFit fit_record(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns,
+                     const Report& report) {
   return RecordFitter(setting, unknowns, report).run();
 }
 

@@ -11,9 +11,10 @@ struct RecordFit {
   std::string fault;  ///< Why the fit does not explain the data; empty if it does.
 };
 
-/// Fits the first snapshots from several starts if need be, then takes in three times as many at each stage. A
-/// window ends where one trajectory stops explaining the data, as under chaos or inflow at open ends. The next one
-/// has a state of its own, and what the earlier ones learnt of λ as its prior.
-RecordFit fit_record(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns, const Report& report);
+/// Fits the first snapshots from several starts if need be, then takes in three times as many at each stage.
+/// A window ends where one trajectory stops explaining the data, as under chaos or inflow at open ends. The
+/// next one has a state of its own, and what the earlier ones learnt of λ as its prior.
+RecordFit fit_record(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns,
+                     const Report& report);
 
 }  // namespace backsolve::physics

@@ -6,71 +6,120 @@ namespace {
 
 using Eigen::Index;
 
-double knob(const char* n, double d) { const char* s = getenv(n); return s ? atof(s) : d; }
-
-constexpr std::size_t most_iterations = 60;
+constexpr std::size_t most_iterations = 40;
+constexpr std::size_t patience = 12;
 
 double rms(const Vector& values) { return values.norm() / std::sqrt(static_cast<double>(values.size())); }
 
 class WindowFitter {
  public:
-  WindowFitter(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known, WindowFit start)
+  WindowFitter(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known,
+               WindowFit start)
       : setting_(setting), flow_(setting, window), known_(known), fit_(std::move(start)) {
     for (const Snapshot& snapshot : window) points_ += snapshot.x.size();
     limit_ = mode_limit(std::min(points_ / 2, 4 * window[0].x.size() + 40), setting.box);
   }
 
+  /// The joint mode favours flows that stretch the state, since those reach the data with smaller weights.
+  /// Integrating the weights out (Laplace) charges for that by their precision. This is one Newton step on
+  /// that term.
+  Vector marginal_lambda() {
+    const auto posterior_at = [&](const Estimate& estimate) {
+      return Posterior(flow_.linearise(estimate, fit_.residuals, fit_.resolution), fit_.prior,
+                       {known_.mean - estimate.lambda, known_.root});
+    };
+    const Posterior centre = posterior_at(fit_.estimate);
+    Vector lambda = fit_.estimate.lambda;
+    for (Index p = 0; p < lambda.size(); ++p) {
+      constexpr double share = 0.1;
+      const auto [weights, coefficients] = centre.ridge_step(p);
+      const Posterior beside = posterior_at(
+          {fit_.estimate.weights + share * weights, fit_.estimate.lambda + share * coefficients});
+      const double slope = (beside.log_weight_precision() - centre.log_weight_precision()) / share;
+      if (std::abs(slope) < 5)
+        lambda -= slope * coefficients;  // beyond that, the Gaussian picture has failed
+    }
+    return bounded(lambda);
+  }
+
   WindowFit run(const Report& report) {
     fit_.converged = false;
     if (!resolve()) return fit_;
+    int stalls = 0;
     for (fit_.iterations = 1; fit_.iterations <= most_iterations; ++fit_.iterations) {
       const LinearModel linear = flow_.linearise(fit_.estimate, fit_.residuals, fit_.resolution);
       if (!linear.factor.allFinite()) break;
-      // The noise falls no faster than the true misfit, or the steps would trust a linearisation that does not hold.
-      const double floor = std::max(least_noise, knob("FALL", 0.1) * rms(fit_.residuals));
+      // The noise falls no faster than the true misfit, or the steps would trust a linearisation that does
+      // not hold.
+      const double floor = std::max(least_noise, (damping_ > 0 ? 0.5 : 0.1) * rms(fit_.residuals));
       const double old_noise = fit_.prior.noise;
       const Knowledge relative{known_.mean - fit_.estimate.lambda, known_.root};
-      Posterior posterior = fit_prior(linear, relative, floor, int(knob("SCORE", 2)), fit_.prior);
+      Posterior posterior = fit_prior(linear, relative, floor, 2, fit_.prior);
       fit_.log_evidence = posterior.log_evidence();
       fit_.root = posterior.coefficient_root();
       fit_.amplification = flow_.amplification();
-      if (const std::vector<bool> held = at_bounds(posterior.coefficient_step()); std::ranges::count(held, true) > 0) {
-        posterior = Posterior(linear, fit_.prior, relative, held);
-      }
-      const double promised = cost(fit_.estimate, fit_.residuals) - posterior.least_cost();
-      const double movement = (fit_.root * posterior.coefficient_step()).norm();
-      const double share = search(posterior);
-      report.detail("iteration {}: noise {:.3g}, misfit {:.3g}, step {:.2g} x {:.3g} errors, promised {:.3g}, {} weights, {} modes, steps {:.3g} {:.3g} shape {:.2f} ev {:.1f} l {} {}", fit_.iterations,
-                    fit_.prior.noise, rms(fit_.residuals), share, movement, promised, fit_.estimate.weights.size(), fit_.resolution.modes, fit_.resolution.step, fit_.resolution.tangent_step, fit_.prior.shape, fit_.log_evidence, fit_.estimate.lambda[0], fit_.estimate.lambda.tail(1)[0]);
+      const std::vector<bool> held = at_bounds(posterior.coefficient_step());
+      if (std::ranges::count(held, true) > 0)
+        posterior = Posterior(linear, fit_.prior, relative, {0, {}, held});
+      const double movement = (fit_.root * posterior.coefficient_step()).norm();  // in standard errors
+      const double gain = descend(linear, relative, held, posterior);
+      report.detail(
+          "iteration {}: noise {:.3g}, misfit {:.3g}, {:.3g} standard errors to go, damping {:.1g}; {} "
+          "modes, steps of {:.3g}",
+          fit_.iterations, fit_.prior.noise, rms(fit_.residuals), movement, damping_, fit_.resolution.modes,
+          fit_.resolution.step);
 
-      const bool noise_settled = std::abs(std::log(fit_.prior.noise / old_noise)) < 0.1 && (fit_.prior.noise > floor || floor == least_noise);
-      const bool arrived = movement < 0.2 && promised < 2;
-      if (share == 0 && !arrived && !sharpen_tangents()) {
-        fit_.converged = movement < 1;  // as near as the discretisation allows
+      const bool noise_settled = std::abs(std::log(fit_.prior.noise / old_noise)) < 0.1 &&
+                                 rms(fit_.residuals) < 1.2 * fit_.prior.noise;
+      const bool arrived =
+          noise_settled && ((movement < 0.2 && gain < 2) || (movement < 0.02 && damping_ == 0));
+      stalls = gain < 0.3 && !arrived ? stalls + 1 : 0;
+      const bool stuck = stalls >= 2 && !sharpen_tangents();
+      // Where the data is all but exact, the last digits come slowly: stop, and widen the errors by what is
+      // left.
+      const bool near_exact = rms(fit_.residuals) < negligible_misfit;
+      if (near_exact && !arrived && (stuck || fit_.iterations >= patience)) {
+        fit_.root /= 1 + movement + rms(fit_.residuals) / fit_.prior.noise;
+        fit_.converged = true;
         break;
       }
-      const Resolution before = fit_.resolution;
+      if (stuck) {
+        fit_.converged = movement < 1 && noise_settled;  // as near as the discretisation allows
+        break;
+      }
+      const Vector coarse = fit_.residuals;
       if (!resolve()) break;
-      fit_.converged = arrived && noise_settled && before.step == fit_.resolution.step && before.modes == fit_.resolution.modes;
+      fit_.converged =
+          arrived && (fit_.residuals - coarse).norm() < 2 * discretisation_share() * fit_.prior.noise *
+                                                            std::sqrt(static_cast<double>(points_));
       if (fit_.converged) break;
     }
+    fit_.ill_posed = flow_.is_ill_posed(fit_.estimate);
     return fit_;
   }
 
  private:
-  /// Gives the state the weights that its prior needs, and the flow a resolution whose error is far below the noise.
+  /// Of the noise. An error this small moves λ by under a third of a standard error, unless the window is
+  /// long.
+  [[nodiscard]] double discretisation_share() const {
+    return std::max(0.3 / std::sqrt(static_cast<double>(points_)), 0.02);
+  }
+
+  /// Gives the state the weights that its prior needs, and the flow a resolution whose error is far below the
+  /// noise.
   bool resolve() {
-    const auto count = static_cast<Index>(integrate::weight_count(fit_.prior.modes_that_matter(points_, limit_)));
+    const auto count =
+        static_cast<Index>(integrate::weight_count(fit_.prior.modes_that_matter(points_, limit_)));
     fit_.estimate.weights.conservativeResizeLike(Vector::Zero(count));
-    const double share = std::max(0.3 / std::sqrt(static_cast<double>(points_)), 0.02);
-    const std::optional<Vector> residuals = flow_.resolve(fit_.estimate, share * fit_.prior.noise, fit_.resolution);
+    const std::optional<Vector> residuals =
+        flow_.resolve(fit_.estimate, discretisation_share() * fit_.prior.noise, fit_.resolution);
     if (residuals) fit_.residuals = *residuals;
     return residuals.has_value();
   }
 
   /// A step that fails may come from derivatives that are too coarse.
   bool sharpen_tangents() {
-    if (++sharpenings_ > 3) return false;
+    if (++sharpenings_ > 2) return false;
     fit_.resolution.tangent_step /= 2;
     fit_.resolution.step = std::min(fit_.resolution.step, fit_.resolution.tangent_step / 2);
     return true;
@@ -82,6 +131,11 @@ class WindowFitter {
            (known_.root * (estimate.lambda - known_.mean)).squaredNorm();
   }
 
+  [[nodiscard]] Vector bounded(Vector lambda) const {
+    for (Index p = 0; p < lambda.size(); ++p) lambda[p] = setting_.bounded(p, lambda[p]);
+    return lambda;
+  }
+
   [[nodiscard]] std::vector<bool> at_bounds(const Vector& step) const {
     std::vector<bool> held;
     for (Index p = 0; p < step.size(); ++p) {
@@ -91,23 +145,42 @@ class WindowFitter {
     return held;
   }
 
-  /// Takes the longest share of the step, halving, that lowers the cost; returns 0 if none does.
-  double search(const Posterior& posterior) {
+  /// Steps with ever more damping, and then ever shorter, until the cost falls. Returns by how much it did.
+  double descend(const LinearModel& linear, const Knowledge& relative, const std::vector<bool>& held,
+                 const Posterior& undamped) {
     const double present = cost(fit_.estimate, fit_.residuals);
-    const Vector weight_step = posterior.weights() - fit_.estimate.weights;
-    for (int halvings = 0; halvings < 12; ++halvings) {
-      const double share = std::ldexp(1.0, -halvings);
-      Estimate trial{fit_.estimate.weights + share * weight_step, fit_.estimate.lambda + share * posterior.coefficient_step()};
-      for (Index p = 0; p < trial.lambda.size(); ++p) {
-        const Interval& bounds = setting_.bounds[static_cast<std::size_t>(p)];
-        trial.lambda[p] = std::clamp(trial.lambda[p], bounds.low, bounds.high);
+    const double promised = present - undamped.least_cost();
+    const double earlier_damping = std::exchange(damping_, damping_ > 10 ? damping_ / 100 : 0);
+    for (int attempt = 0; attempt < 12; ++attempt, damping_ = std::max(10 * damping_, 1.0)) {
+      const Posterior target =
+          damping_ > 0 ? Posterior(linear, fit_.prior, relative, {damping_, fit_.estimate.weights, held})
+                       : undamped;
+      const double share = std::ldexp(1.0, -std::max(0, attempt - 3));
+      Estimate trial{fit_.estimate.weights + share * (target.weights() - fit_.estimate.weights),
+                     bounded(fit_.estimate.lambda + share * target.coefficient_step())};
+      std::optional<Vector> residuals = flow_.residuals(trial, fit_.resolution);
+      const auto achieved = [&] { return residuals ? present - cost(trial, *residuals) : -infinity; };
+      // Early attempts must deliver a fair part of the promise, or a better one may follow.
+      const double enough = attempt < 4 && promised > 2 ? 0.1 * promised / (1 + attempt * attempt) : 0;
+      // In a narrow curved valley a good step lands on the wall, and the next one is back on the floor, far
+      // ahead.
+      for (int further = 0; further < 2 && attempt == 0 && promised > 10 && residuals &&
+                            achieved() <= enough && rms(*residuals) < 0.05;
+           ++further) {
+        const LinearModel there = flow_.linearise(trial, *residuals, fit_.resolution);
+        const Posterior next(there, fit_.prior, {known_.mean - trial.lambda, known_.root},
+                             {std::max(damping_, 10.0), trial.weights, held});
+        trial = {next.weights(), bounded(trial.lambda + next.coefficient_step())};
+        residuals = flow_.residuals(trial, fit_.resolution);
       }
-      const std::optional<Vector> residuals = flow_.residuals(trial, fit_.resolution);
-      if (!residuals || !(cost(trial, *residuals) < present)) continue;
+      const double gain = achieved();
+      if (!(gain > enough)) continue;
       fit_.estimate = trial;
       fit_.residuals = *residuals;
-      return share;
+      if (attempt > 3) damping_ = std::min(damping_, 100 * std::max(earlier_damping, 1.0));
+      return gain;
     }
+    damping_ = earlier_damping;
     return 0;
   }
 
@@ -117,6 +190,7 @@ class WindowFitter {
   WindowFit fit_;
   std::size_t points_ = 0;
   std::size_t limit_ = 0;
+  double damping_ = 0;
   int sharpenings_ = 0;
 };
 
@@ -127,8 +201,20 @@ WindowFit fit_window(const FlowSetting& setting, std::span<const Snapshot> windo
   return WindowFitter(setting, window, known, std::move(start)).run(report);
 }
 
+Vector marginal_estimate(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known,
+                         const WindowFit& fit) {
+  // The shift, in standard errors, is about the noise times the root of the number of weights, and less for
+  // long windows.
+  const bool matters = fit.prior.noise * std::sqrt(static_cast<double>(fit.estimate.weights.size())) > 0.01 &&
+                       window.size() < 20;
+  return matters ? WindowFitter(setting, window, known, fit).marginal_lambda() : fit.estimate.lambda;
+}
+
 Vector standard_errors(const Matrix& root) {
-  return root.triangularView<Eigen::Upper>().solve(Matrix::Identity(root.rows(), root.cols())).rowwise().stableNorm();
+  return root.triangularView<Eigen::Upper>()
+      .solve(Matrix::Identity(root.rows(), root.cols()))
+      .rowwise()
+      .stableNorm();
 }
 
 }  // namespace backsolve::physics

@@ -5,6 +5,9 @@
 
 namespace backsolve::physics {
 
+/// A misfit below this share of the field's spread is put down to the data's own discretisation.
+inline constexpr double negligible_misfit = 2e-4;
+
 /// One initial state and λ, fitted to consecutive snapshots.
 struct WindowFit {
   Estimate estimate;
@@ -12,6 +15,7 @@ struct WindowFit {
   Resolution resolution;
 
   bool converged = false;
+  bool ill_posed = false;
   std::size_t iterations = 0;
   double log_evidence = -infinity;
   Matrix root;  ///< Of the information on λ, earlier knowledge included.
@@ -20,9 +24,13 @@ struct WindowFit {
 };
 
 /// Gauss-Newton on RSS / noise² + the priors' terms, from the estimate, prior and resolution of `start`. Each
-/// iteration linearises the flow, moves the prior up the linear model's evidence, and searches along the step.
+/// iteration linearises the flow, moves the prior up the linear model's evidence, and takes a damped step.
 WindowFit fit_window(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known,
                      WindowFit start, const Report& report);
+
+/// The fit's λ, moved from the joint mode to that of its own marginal posterior.
+Vector marginal_estimate(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known,
+                         const WindowFit& fit);
 
 /// Standard errors from the root of an information matrix.
 Vector standard_errors(const Matrix& root);

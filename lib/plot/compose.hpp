@@ -14,7 +14,7 @@ struct PlotOptions {
   std::string title;
   std::optional<Interval> range;  ///< Of the colours, or of the curves' values.
   std::optional<Colours> colours;
-  bool linear = false;         ///< Sound as it is, not in decibels.
+  bool linear = false;        ///< Sound as it is, not in decibels.
   double dynamic_range = 15;  ///< In decibels below each sound map's maximum.
   std::size_t panels = 12;    ///< The most; more frames are thinned evenly.
   std::string x;              ///< A table's columns.

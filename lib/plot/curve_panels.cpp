@@ -31,7 +31,8 @@ Panel finished(Panel panel, const Variable& shown, const PlotOptions& options) {
     if (in_decibels) curve.spread.clear();
     include(x, curve.x);
     include(y, curve.y);
-    for (std::size_t i = 0; i < curve.spread.size(); ++i) include(y, {curve.y[i] - 2 * curve.spread[i], curve.y[i] + 2 * curve.spread[i]});
+    for (std::size_t i = 0; i < curve.spread.size(); ++i)
+      include(y, {curve.y[i] - 2 * curve.spread[i], curve.y[i] + 2 * curve.spread[i]});
   }
   panel.x.range = padded(x, std::ranges::any_of(panel.curves, &Curve::as_points) ? 0.04 : 0);
   panel.y.range = options.range ? drawable(*options.range) : padded(y, 0.06);
@@ -40,24 +41,32 @@ Panel finished(Panel panel, const Variable& shown, const PlotOptions& options) {
 
 /// Scattered or few rows are points; a line would claim to know what lies between them.
 bool looks_scattered(const std::vector<double>& x) {
-  if (x.size() < 12 || (!std::ranges::is_sorted(x) && !std::ranges::is_sorted(x, std::greater<>()))) return true;
+  if (x.size() < 12 || (!std::ranges::is_sorted(x) && !std::ranges::is_sorted(x, std::greater<>())))
+    return true;
   std::vector<double> gaps(x.size() - 1);
-  std::transform(x.begin() + 1, x.end(), x.begin(), gaps.begin(), [](double a, double b) { return std::abs(a - b); });
+  std::transform(x.begin() + 1, x.end(), x.begin(), gaps.begin(),
+                 [](double a, double b) { return std::abs(a - b); });
   return x.size() < 2000 && !(quantile(gaps, 0.9) <= 2 * quantile(gaps, 0.1));
 }
 
 /// A curve along one axis of a grid for each of a few positions on the other.
 Panel grid_panel(const Dataset& dataset, const PlotOptions& options, Report& report) {
   const Variable main = dataset.main();
-  if (main.rank() == 0 || main.rank() > 2) fail("'{}' is {}; curves need one or two axes, so cut it with field-convert --slice", main.name, describe(main.shape));
+  if (main.rank() == 0 || main.rank() > 2)
+    fail("'{}' is {}; curves need one or two axes, so cut it with field-convert --slice", main.name,
+         describe(main.shape));
   const auto rate = main.attributes.number("sample_freq");
-  std::size_t along = contains(main.axes, "x") && main.shape[index_of(main.axes, "x")] > most_curves ? index_of(main.axes, "x") : 0;
-  if (main.rank() == 2 && main.shape[along] <= most_curves && main.shape[1 - along] > most_curves) along = 1 - along;
+  std::size_t along = contains(main.axes, "x") && main.shape[index_of(main.axes, "x")] > most_curves
+                          ? index_of(main.axes, "x")
+                          : 0;
+  if (main.rank() == 2 && main.shape[along] <= most_curves && main.shape[1 - along] > most_curves)
+    along = 1 - along;
   if (!options.x.empty()) along = index_of(main.axes, options.x);
   if (along == main.rank()) fail("'{}' has no axis '{}'", main.name, printable(options.x));
   const std::size_t count = main.size() / std::max<std::size_t>(1, main.shape[along]);
   const Indices chosen = thinned(count, rate ? 4 : most_curves);
-  if (chosen.size() < count) report.note("{} of {} curves are drawn; choose with field-convert --slice", chosen.size(), count);
+  if (chosen.size() < count)
+    report.note("{} of {} curves are drawn; choose with field-convert --slice", chosen.size(), count);
 
   Panel panel;
   const Variable* coordinate = dataset.coordinate(main.axes[along]);
@@ -68,9 +77,12 @@ Panel grid_panel(const Dataset& dataset, const PlotOptions& options, Report& rep
   panel.y.label = value_label(main);
   const Variable* spread = dataset.find(std_name(main.name));
   for (const std::size_t index : chosen) {
-    const auto line = [&](const Variable& variable) { return drawn_values(main.rank() == 1 ? variable : take_evenly(variable, 1 - along, index, 1)); };
-    panel.curves.push_back({count > 1 ? position_label(dataset, main.axes[1 - along], index) : "", x, line(main),
-                            spread != nullptr && spread->shape == main.shape ? line(*spread) : std::vector<double>{}});
+    const auto line = [&](const Variable& variable) {
+      return drawn_values(main.rank() == 1 ? variable : take_evenly(variable, 1 - along, index, 1));
+    };
+    panel.curves.push_back(
+        {count > 1 ? position_label(dataset, main.axes[1 - along], index) : "", x, line(main),
+         spread != nullptr && spread->shape == main.shape ? line(*spread) : std::vector<double>{}});
   }
   return finished(panel, main, options);
 }
@@ -82,8 +94,12 @@ std::vector<Panel> coefficient_panels(const Dataset& table, const PlotOptions& o
   const std::vector<double> spreads = table.at("std").numbers();
   std::vector<Panel> panels;
   for (std::size_t i = 0; i < std::min(names.size(), options.panels); ++i) {
-    const Panel panel{fmt::format("{} = {:.6g} ± {:.2g}", names.text_at(i), estimates[i], spreads[i]), {"", {}, false},
-                      {names.text_at(i), {}}, 0.8, {}, {{"", {0}, {estimates[i]}, {spreads[i]}, true}}};
+    const Panel panel{fmt::format("{} = {:.6g} ± {:.2g}", names.text_at(i), estimates[i], spreads[i]),
+                      {"", {}, false},
+                      {names.text_at(i), {}},
+                      0.8,
+                      {},
+                      {{"", {0}, {estimates[i]}, {spreads[i]}, true}}};
     panels.push_back(finished(panel, table.at("estimate"), options));
   }
   return panels;
@@ -94,11 +110,13 @@ const Variable& column_named(const Dataset& table, const std::string& name) {
   return column != nullptr ? *column : table.at(name);
 }
 
-/// The user's columns, or else: x (or the first) across, a curve per t, and y (or the main one, or all others) up.
+/// The user's columns, or else: x (or the first) across, a curve per t, and y (or the main one, or all
+/// others) up.
 PlotOptions with_columns(const Dataset& table, PlotOptions options) {
   Names free;
   for (const Variable& column : table.variables) {
-    if (column.rank() == 1 && column.type != Type::text && !column.name.ends_with("_std")) free.push_back(column.name);
+    if (column.rank() == 1 && column.type != Type::text && !column.name.ends_with("_std"))
+      free.push_back(column.name);
   }
   if (options.x.empty() && free.size() > 1) options.x = contains(free, "x") ? "x" : free[0];
   if (options.by.empty() && options.x == "x" && contains(free, "t") && free.size() > 2) options.by = "t";
@@ -119,15 +137,18 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
   std::vector<double> x(rows);
   std::iota(x.begin(), x.end(), 0);
   if (!options.x.empty()) x = column_named(table, options.x).numbers();
-  const std::vector<double> keys = options.by.empty() ? std::vector<double>(rows) : column_named(table, options.by).numbers();
+  const std::vector<double> keys =
+      options.by.empty() ? std::vector<double>(rows) : column_named(table, options.by).numbers();
   if (x.size() != rows || keys.size() != rows) fail("--x, --y and --by must name columns of one table");
   std::map<double, Indices> by_key;
   for (std::size_t i = 0; i < rows; ++i) {
     if (!std::isnan(keys[i])) by_key[keys[i]].push_back(i);
   }
   const std::vector<std::pair<double, Indices>> groups(by_key.begin(), by_key.end());
-  if (groups.size() > most_curves) report.note("{} of the {} values of {} are drawn", most_curves, groups.size(), options.by);
-  if (options.y.size() > options.panels) report.note("{} of {} columns are drawn; choose with --y", options.panels, options.y.size());
+  if (groups.size() > most_curves)
+    report.note("{} of the {} values of {} are drawn", most_curves, groups.size(), options.by);
+  if (options.y.size() > options.panels)
+    report.note("{} of {} columns are drawn; choose with --y", options.panels, options.y.size());
 
   // Columns that the user names together share a panel; others may be in any units, and get their own.
   std::vector<Panel> panels;
@@ -141,8 +162,12 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
     const Array spreads = Array::of(spread != nullptr ? spread->numbers() : std::vector<double>{});
     for (const std::size_t g : thinned(groups.size(), most_curves)) {
       const auto& [key, members] = groups[g];
-      Curve curve{given.y.size() > 1 ? column.name : "", Array::of(x).take(0, members).numbers(), values.take(0, members).numbers(), {}};
-      if (!options.by.empty()) curve.label = trim(fmt::format("{} {} = {:.6g}", curve.label, options.by, key));
+      Curve curve{given.y.size() > 1 ? column.name : "",
+                  Array::of(x).take(0, members).numbers(),
+                  values.take(0, members).numbers(),
+                  {}};
+      if (!options.by.empty())
+        curve.label = trim(fmt::format("{} {} = {:.6g}", curve.label, options.by, key));
       if (spreads.size() == rows) curve.spread = spreads.take(0, members).numbers();
       curve.as_points = looks_scattered(curve.x);
       panel.curves.push_back(std::move(curve));
@@ -158,10 +183,15 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
 }  // namespace
 
 std::vector<Panel> curve_panels(const Dataset& dataset, const PlotOptions& options, Report& report) {
-  const bool has_coefficients = dataset.find("parameter") != nullptr && dataset.find("estimate") != nullptr && dataset.find("std") != nullptr;
+  const bool has_coefficients = dataset.find("parameter") != nullptr && dataset.find("estimate") != nullptr &&
+                                dataset.find("std") != nullptr;
   if (has_coefficients && is_table(dataset) && options.y.empty()) return coefficient_panels(dataset, options);
-  const bool has_columns = is_table(dataset) && std::ranges::none_of(dataset.variables, [](const Variable& column) { return column.attributes.contains("sample_freq"); });
-  if (has_columns || !options.y.empty() || !options.by.empty()) return table_panels(as_table(dataset), options, report);
+  const bool has_columns =
+      is_table(dataset) && std::ranges::none_of(dataset.variables, [](const Variable& column) {
+        return column.attributes.contains("sample_freq");
+      });
+  if (has_columns || !options.y.empty() || !options.by.empty())
+    return table_panels(as_table(dataset), options, report);
   return {grid_panel(dataset, options, report)};
 }
 

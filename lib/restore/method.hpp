@@ -29,7 +29,8 @@ struct Method {
   /// The user's limits, over the solver's own.
   [[nodiscard]] inverse::Stopping stopping(inverse::Stopping defaults) const;
 
-  /// With the prior and the solver settled; `sparse_solver` serves the pointwise priors. Fails if they do not go together.
+  /// With the prior and the solver settled; `sparse_solver` serves the pointwise priors. Fails if they do not
+  /// go together.
   [[nodiscard]] Method settled(inverse::Prior usual_prior, Solver sparse_solver) const;
 };
 
@@ -38,20 +39,27 @@ struct Outcome {
   inverse::Summary summary;
   double lambda = 0;
   double misfit = 0;  ///< The root mean square of g − H f.
+  bool sharper_than_blur = false;
 };
 
 /// Solves item `index` from its data `g` into `f`, which has the result's type.
 using ItemSolver = std::function<Outcome(std::size_t index, const Array& g, const Array& f)>;
 
-/// The variable (item, `size`) of the solutions for each row of `data`. Threads take an item each where there are
-/// enough, with a solver of their own from `make_solver`. The summary, and a doubt where the method's own limit
-/// cut it short, go to the report.
-Variable solve_items(const Variable& data, std::size_t size, Type type, const Method& method,
-                     const std::function<ItemSolver()>& make_solver, Report& report);
+struct Solutions {
+  Variable values;   ///< (item, `size`)
+  Variable misfits;  ///< (item)
+};
+
+/// The solutions for each row of `data`. Threads take an item each where there are
+/// enough, with a solver of their own from `make_solver`. The summary, and a doubt where the method's own
+/// limit cut it short, go to the report.
+Solutions solve_items(const Variable& data, std::size_t size, Type type, const Method& method,
+                      const std::function<ItemSolver()>& make_solver, Report& report);
 
 /// One problem with a pointwise prior, by the working set or by (F)ISTA from zero. Unless λ is given, it is
 /// cross-validated for l1, and zero for the non-negative prior.
 template <class T>
-Outcome solve_sparse(const inverse::LinearOperator<T>& forward, std::span<const T> g, const Method& method, std::span<T> f);
+Outcome solve_sparse(const inverse::LinearOperator<T>& forward, std::span<const T> g, const Method& method,
+                     std::span<T> f);
 
 }  // namespace backsolve::restore

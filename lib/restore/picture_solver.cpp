@@ -10,7 +10,6 @@ namespace backsolve::restore {
 namespace {
 
 using inverse::Prior;
-double knob(const char* n, double d) { const char* s = getenv(n); return s ? atof(s) : d; }
 
 template <class T>
 class PictureSolver {
@@ -24,26 +23,32 @@ class PictureSolver {
         top_((frame_.rows - optics.scene.rows) / 2),
         left_((frame_.columns - optics.scene.columns) / 2),
         f_(frame_.size()) {
-    if (!is_pointwise(prior_)) filters_.emplace(prior_, frame_, optics.boundary == inverse::Boundary::periodic);
-    if (filters_ && method.solver == Solver::admm) admm_.emplace(*forward_, *filters_);
+    if (!is_pointwise(prior_))
+      filters_.emplace(prior_, frame_, optics.boundary == inverse::Boundary::periodic);
+    if (filters_ && method.solver == Solver::admm)
+      admm_.emplace(*forward_, *filters_, numeric::Window{optics.scene, top_, left_});
     if (!method.lambda || (!method.iterations && !method.tolerance)) analyser_.emplace(*forward_, optics);
   }
 
   Outcome solve(std::size_t /*index*/, const Array& picture, const Array& scene) {
-    // Blur keeps constants and the filter priors ignore them, so the mean is set aside, to spare the precision.
+    // Blur keeps constants and the filter priors ignore them, so the mean is set aside, to spare the
+    // precision.
     const std::vector<double> values = picture.numbers();
     const auto count = static_cast<double>(values.size());
-    const double offset = filters_ ? numeric::sum_of(values.size(), [&](std::size_t i) { return values[i]; }) / count : 0;
-    const double spread = std::sqrt(numeric::sum_of(values.size(), [&](std::size_t i) { return square(values[i] - offset); }) / count);
+    const double offset =
+        filters_ ? numeric::sum_of(values.size(), [&](std::size_t i) { return values[i]; }) / count : 0;
+    const double spread = std::sqrt(
+        numeric::sum_of(values.size(), [&](std::size_t i) { return square(values[i] - offset); }) / count);
     const double scale = spread > 0 ? std::exp2(std::round(std::log2(spread))) : 1;
     Buffer<T> g(values.size());
-    std::ranges::transform(values, g.begin(), [=](double value) { return static_cast<T>((value - offset) / scale); });
+    std::ranges::transform(values, g.begin(),
+                           [=](double value) { return static_cast<T>((value - offset) / scale); });
 
     inverse::PictureStatistics statistics = analyser_ ? analyser_->analyse(g) : inverse::PictureStatistics{};
     statistics.noise = std::max(statistics.noise, 1e-5);
-    if (getenv("STATS")) fprintf(stderr, "noise %g q %g scale %g\n", statistics.noise * scale, statistics.laplacian_weight, scale);
     Outcome outcome;
     outcome.lambda = method_.lambda ? *method_.lambda / scale : automatic_lambda(statistics);
+    outcome.sharper_than_blur = statistics.sharper_than_blur && !method_.lambda;
     outcome.summary = minimise(g, outcome.lambda, statistics.noise);
     outcome.misfit = scale * std::sqrt(inverse::misfit<T>(*forward_, f_, g) / count);
     outcome.lambda *= scale;
@@ -51,21 +56,25 @@ class PictureSolver {
     T* out = scene.values<T>().data();
     for (std::size_t y = 0; y < optics_.scene.rows; ++y) {
       const T* row = &f_[(top_ + y) * frame_.columns + left_];
-      for (std::size_t x = 0; x < optics_.scene.columns; ++x) *out++ = static_cast<T>(offset + scale * row[x]);
+      for (std::size_t x = 0; x < optics_.scene.columns; ++x)
+        *out++ = static_cast<T>(offset + scale * row[x]);
     }
     return outcome;
   }
 
  private:
-  /// A filter prior is a Laplace law on details of the size σ / √weight, whence λ ∝ σ·√weight; the factors did
-  /// best on real thermal pictures. For l1, the threshold is twice the noise that reaches an entry through Hᵀ.
+  /// A filter prior is a Laplace law on details of the size σ / √weight, whence λ ∝ σ·√weight; the factors
+  /// did best on real thermal pictures. For l1, the threshold is twice the noise that reaches an entry
+  /// through Hᵀ.
   [[nodiscard]] double automatic_lambda(const inverse::PictureStatistics& statistics) const {
     if (prior_ == Prior::non_negative) return 0;
-    if (filters_) return (prior_ == Prior::hessian ? knob("CH", 1) : knob("CW", 8)) * statistics.noise * std::sqrt(statistics.laplacian_weight);
+    if (filters_)
+      return (prior_ == Prior::hessian ? 1.5 : 4.5) * statistics.noise *
+             std::sqrt(statistics.laplacian_weight);
     Buffer<T> column(forward_->output_size());
     const std::size_t centre = frame_.rows / 2 * frame_.columns + frame_.columns / 2;
     forward_->columns({&centre, 1}, column);
-    return knob("CL", 4) * statistics.noise * std::sqrt(numeric::dot(column, column));
+    return 4 * statistics.noise * std::sqrt(numeric::dot(column, column));
   }
 
   /// The picture itself, spread over the scene and continued into the margins.
@@ -94,9 +103,14 @@ class PictureSolver {
       std::ranges::fill(f_, 0);
     }
     // The picture has a spread near 1. Steps far below its noise change nothing that is real.
-    if (admm_) return admm_->solve(g, lambda, method_.stopping({3000, std::clamp(knob("TOL", 0.02) * noise, knob("TOLMIN", 1e-4), 1e-3)}), f_);
-    inverse::FistaOptions<T> options{prior_, filters_ ? &*filters_ : nullptr, lambda, forward_->norm_squared(),
-                                     method_.solver == Solver::fista, method_.stopping({50000, std::clamp(1e-4 * noise, 1e-6, 1e-5)})};
+    if (admm_)
+      return admm_->solve(g, lambda, method_.stopping({3000, std::clamp(0.02 * noise, 1e-4, 1e-3)}), f_);
+    inverse::FistaOptions<T> options{prior_,
+                                     filters_ ? &*filters_ : nullptr,
+                                     lambda,
+                                     forward_->norm_squared(),
+                                     method_.solver == Solver::fista,
+                                     method_.stopping({50000, std::clamp(1e-4 * noise, 1e-6, 1e-5)})};
     const bool regularised_by_stopping = lambda == 0 && !method_.iterations && !method_.tolerance;
     if (regularised_by_stopping) options.enough_misfit = square(noise) * static_cast<double>(g.size());
     return inverse::fista<T>(*forward_, g, options, f_);
@@ -124,7 +138,8 @@ ItemSolver make_solver(const inverse::Optics& optics, const Method& method) {
 
 ItemSolver picture_solver(const inverse::Optics& optics, const Method& method, Type type) {
   const double arrays = method.prior == Prior::wavelet ? 32 : 24;
-  require_memory(arrays * static_cast<double>(element_size(type)) * static_cast<double>(optics.scene.rows) * static_cast<double>(optics.scene.columns),
+  require_memory(arrays * static_cast<double>(element_size(type)) * static_cast<double>(optics.scene.rows) *
+                     static_cast<double>(optics.scene.columns),
                  "deconvolving a picture of " + describe(optics.scene.shape()));
   return type == Type::float32 ? make_solver<float>(optics, method) : make_solver<double>(optics, method);
 }

@@ -1,1 +1,4 @@
-int main(){}
+#define CATCH_CONFIG_RUNNER
+#include "testing.hpp"
+
+int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }

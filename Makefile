@@ -1,0 +1,60 @@
+# The front door. Each target first installs what it lacks, saying what; CMake does the building.
+#
+#   make          the tools, in build/bin        make lint     format, static analysis and layers
+#   make demo     three pipelines, and pictures  make format   rewrite the sources in our format
+#   make test     all tests                      make man      remake man/man1 from the tools
+#   make bench    the tools beside their peers   make install  to PREFIX
+
+SHELL := bash
+BUILD ?= build
+PREFIX ?= /usr/local
+CMAKE_OPTIONS ?=
+
+folder := $(abspath $(BUILD))
+export BACKSOLVE_BIN := $(folder)/bin
+# Runs the rest of the line with what share/setup.sh found or installed.
+within := . "$(folder)/environment.sh" &&
+cxx_files = $(shell find lib tools tests -name '*.[ch]pp')
+
+define configure
+	@share/setup.sh "$(folder)" $(1)
+	@$(within) cmake -S . -B "$(folder)" -G Ninja --log-level=WARNING $(CMAKE_OPTIONS)
+endef
+
+.PHONY: all demo test bench lint format man install clean
+.NOTPARALLEL:
+
+all:
+	$(call configure,build)
+	@$(within) cmake --build "$(folder)" --target tools
+
+demo: all
+	@$(within) share/demo.sh "$(folder)/demo"
+
+test:
+	$(call configure,build test)
+	@$(within) cmake --build "$(folder)" --target tools unit-tests
+	@$(within) "$(folder)/tests/unit-tests"
+	@$(within) for bytes in 32 16; do BACKSOLVE_VECTOR_BYTES=$$bytes "$(folder)/tests/unit-tests" '[vector]' || exit; done
+	@$(within) "$$PYTHON" -B -m pytest -q -rs -p no:cacheprovider tests/cli
+
+bench: all
+	@share/setup.sh "$(folder)" build bench
+	@$(within) tests/bench/run.sh "$(folder)"
+
+lint:
+	$(call configure,build test lint)
+	@$(within) .ci/lint "$(folder)"
+
+format:
+	@share/setup.sh "$(folder)" build lint
+	@$(within) clang-format-19 -i $(cxx_files) && "$(folder)/linters/bin/ruff" format --no-cache tests
+
+man: all
+	@for tool in $(basename $(notdir $(wildcard tools/*.cpp))); do "$(BACKSOLVE_BIN)/$$tool" --man > "man/man1/$$tool.1"; done
+
+install: all
+	@$(within) cmake --install "$(folder)" --prefix "$(PREFIX)"
+
+clean:
+	@$(within) cmake --build "$(folder)" --target clean

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Runs every benchmark in BUILD_FOLDER/bench, with the peers that share/setup.sh installed there.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+mkdir -p "$1/bench"
+cd "$1/bench"
+
+grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2
+"$BACKSOLVE_BIN/beamform" --version
+"$1/peers/bin/pip" list --format freeze 2>/dev/null | grep -E '^(acoular|deepinv|torch|scikit-image)=' | xargs
+for benchmark in "$here"/bench_*.py; do
+  echo
+  PYTHONPATH=$here/../cli "$1/peers/bin/python" -B -W ignore "$benchmark"
+done

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import scipy.ndimage
+import scipy.optimize
+import tifffile
+from references import read, rms, write
+
+RANDOM = np.random.default_rng(0)
+SLANTED = np.exp(-np.hypot(np.arange(-4, 4)[:, None] + 0.5 * np.arange(-4, 5), 0.6 * np.arange(-4, 5)))
+SLANTED /= SLANTED.sum()
+
+
+def test_ista_is_the_textbook_iteration(run):
+    g = RANDOM.normal(size=(30, 41))
+    tifffile.imwrite("g.tif", g)
+    tifffile.imwrite("psf.tif", 3 * SLANTED)
+    options = "--prior l1 --lambda 0.1 --solver ista --iterations 7 --boundary periodic --precision double"
+    run(f"deconv-ista g.tif --psf psf.tif {options} -o f.h5")
+    centred = np.roll(np.pad(SLANTED, ((0, 22), (0, 32))), (-4, -4), (0, 1))
+    gain, f = np.fft.fft2(centred), np.zeros_like(g)
+    for _ in range(7):
+        step = f + np.fft.ifft2(gain.conj() * (np.fft.fft2(g) - gain * np.fft.fft2(f))).real
+        f = np.sign(step) * np.maximum(abs(step) - 0.05, 0)
+    np.testing.assert_allclose(read("f.h5"), f, atol=1e-10)
+
+
+@pytest.mark.parametrize("solver", ["auto", "fista"])
+def test_non_negative_least_squares_equals_scipy(run, solver):
+    matrix, g = RANDOM.normal(size=(60, 25)), RANDOM.normal(size=60)
+    write("p.h5", g=g, H=matrix)
+    run(f"deconv-ista p.h5:g --matrix p.h5:H --prior non-negative --solver {solver} -o f.h5")
+    np.testing.assert_allclose(read("f.h5", "f"), scipy.optimize.nnls(matrix, g)[0], atol=1e-7)
+
+
+def test_sparse_recovery_chooses_a_lambda_near_the_best(run):
+    run("field-synth --kind pairs --count 6 -o clean.h5; deconv-ista clean.h5:g --matrix clean.h5:H -o f.h5")
+    assert rms(read("f.h5") - read("clean.h5", "f")) < 1e-5
+    run("field-synth --kind pairs --count 20 --noise 0.02 -o p.h5")
+
+    def error(options):
+        run(f"deconv-ista p.h5:g --matrix p.h5:H {options} -o f.h5")
+        return rms(read("f.h5") - read("p.h5", "f"))
+
+    assert error("") < 1.12 * min(error(f"--lambda {weight}") for weight in (0.01, 0.02, 0.04, 0.08))
+
+
+@pytest.mark.parametrize("prior", ["l1", "non-negative"])
+def test_spikes_come_back(run, prior):
+    run("field-synth --kind spikes --size 96x80 -o f.h5")
+    truth = read("f.h5")
+    g = scipy.ndimage.gaussian_filter(truth, 1.2) + 0.001 * RANDOM.normal(size=truth.shape)
+    tifffile.imwrite("g.tif", g)
+    run(f"deconv-ista g.tif --psf gaussian:1.2 --prior {prior} --boundary reflect -o back.h5")
+    assert rms(read("back.h5") - truth) < (0.15 if prior == "l1" else 0.6) * rms(truth)
+
+
+@pytest.mark.parametrize("prior", ["hessian", "wavelet"])
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e9])
+def test_cropped_picture_under_a_slanted_blur_at_any_scale(run, prior, scale):
+    run("field-synth --size 200x160 --seed 3 -o f.h5")
+    truth = read("f.h5").astype(float)
+    g = (scipy.ndimage.convolve(truth, np.pad(SLANTED, ((0, 1), (0, 0)))) + 0.05 * RANDOM.normal(size=truth.shape))[
+        10:-10, 10:-10
+    ]
+    truth = truth[10:-10, 10:-10]
+    tifffile.imwrite("g.tif", scale * g)
+    tifffile.imwrite("psf.tif", SLANTED)
+    run(f"deconv-ista g.tif --psf psf.tif --prior {prior} -o back.h5")
+    error = read("back.h5") / scale - truth
+    assert rms(error) < 0.35 * rms(g - truth)
+    assert rms(error[[0, 1, -2, -1]]) < rms((g - truth)[[0, 1, -2, -1]])
+
+
+def test_signal_and_flat_picture(run):
+    truth = np.repeat([0, 3, 1, 4, 0], 40).astype(float)
+    g = scipy.ndimage.gaussian_filter1d(truth, 3) + 0.005 * RANDOM.normal(size=200)
+    write("g.h5", g=g, flat=np.full((20, 20), 7.0))
+    run("deconv-ista g.h5:g --psf gaussian:3 -o f.h5; deconv-ista g.h5:flat --psf gaussian:1 -o flat.h5")
+    assert rms(read("f.h5") - truth) < 0.8 * rms(g - truth)
+    np.testing.assert_allclose(read("flat.h5"), 7)
+
+
+def test_bad_input(run, refuses):
+    write("p.h5", g=np.ones(5), H=np.ones((4, 6)), holed=np.where(np.eye(20), np.nan, 1), zero=np.zeros((3, 3)))
+    refuses("deconv-ista p.h5:g --matrix p.h5:H", "needs 4 values")
+    refuses("deconv-ista p.h5:holed --psf gaussian:1", "NaN")
+    refuses("deconv-ista p.h5:holed", "add --psf")
+    refuses("deconv-ista p.h5:holed --psf p.h5:zero", "positive sum")
+    refuses("deconv-ista p.h5:holed --psf gaussian:1 --prior l1 --solver admm", "does not handle", 2)
