@@ -93,8 +93,8 @@ std::pair<double, std::string> calibration_of(const Variable& input, const Beamf
   return {1, is_complex(input.type) && units.starts_with("Pa") ? units : ""};
 }
 
-/// Rows of `power`, which is clipped at zero, and of `negative_part`, which added to it gives the unclipped
-/// maps.
+/// Rows of `power`, which sums the lines and is clipped at zero, and of `line_offset`: what each line's own
+/// unclipped map has over an equal share of `power`.
 struct MapMaker {
   Beamformer beamformer;
   Points points;
@@ -105,28 +105,29 @@ struct MapMaker {
   std::vector<Array> operator()(std::size_t first, std::size_t count) const {
     const std::size_t size = points.size();
     const Array power(Type::float32, {count, size});
-    const Array negative(Type::float32, {count, size});
-    const auto sums = power.values<float>();
-    std::ranges::fill(sums, 0);
+    const Array offsets(Type::float32, {count, lines_per_map, size});
+    const auto maps = offsets.values<float>();
     // As many lines at a time as keep their matrices in the second-level cache.
-    const std::size_t step = std::clamp<std::size_t>(
-        std::min(100'000 / square(beamformer.channels()), 4 * slab_bytes / size), 1, 32);
-    const Array maps(Type::float32, {std::min(step, count * lines_per_map), size});
+    const std::size_t step = std::clamp<std::size_t>(100'000 / square(beamformer.channels()), 1, 32);
     for (std::size_t done = 0; done < count * lines_per_map; done += step) {
       const std::size_t line = first * lines_per_map + done;
       const std::size_t taken = std::min(step, count * lines_per_map - done);
       quadratic_maps(beamformer, Role::focus, points, std::span(lines.frequencies).subspan(line, taken),
-                     lines.matrices(line, taken).values<std::complex<float>>(), maps.values<float>());
-      for (std::size_t l = 0; l < taken; ++l) {
-        const float* map = maps.values<float>().data() + l * size;
-        float* sum = &sums[(done + l) / lines_per_map * size];
-        for (std::size_t i = 0; i < size; ++i) sum[i] += scale * map[i];
-      }
+                     lines.matrices(line, taken).values<std::complex<float>>(), maps.subspan(done * size));
     }
-    std::ranges::transform(sums, negative.values<float>().begin(),
-                           [](float value) { return std::min(value, 0.0F); });
-    for (float& value : sums) value = std::max(value, 0.0F);
-    return {power, negative};
+    parallel_tasks(count, [&](std::size_t row) {
+      const auto sum = power.rows(row, 1).values<float>();
+      const auto own = offsets.rows(row, 1).values<float>();
+      std::ranges::fill(sum, 0);
+      for (std::size_t start = 0; start < own.size(); start += size) {
+        for (std::size_t i = 0; i < size; ++i) sum[i] += own[start + i] *= scale;
+      }
+      for (float& value : sum) value = std::max(value, 0.0F);
+      for (std::size_t start = 0; start < own.size(); start += size) {
+        for (std::size_t i = 0; i < size; ++i) own[start + i] -= sum[i] / static_cast<float>(lines_per_map);
+      }
+    });
+    return {power, offsets};
   }
 };
 
@@ -194,7 +195,10 @@ Dataset beamform(const Dataset& input, const BeamformOptions& options, Report& r
                       {"diagonal", options.keep_diagonal ? "kept" : "removed"}};
   stage.put(Variable::of("line_frequency", {"frequency", "line"},
                          Array::of(frequencies, {power.rows(), lines_per_map}), "Hz"));
-  stage.put({"negative_part", power.axes, power.shape, power.type, {}, readers[1]});
+  Variable offsets{"line_offset", power.axes, power.shape, power.type, {}, readers[1]};
+  offsets.axes.insert(offsets.axes.begin() + 1, "line");
+  offsets.shape.insert(offsets.shape.begin() + 1, lines_per_map);
+  stage.put(offsets);
   map.model = {beamformer.array.stage(), stage};
 
   report.note("{}, {} from {:.6g} to {:.6g} Hz, {} points, {} steering, {:.5g} m/s; {}",

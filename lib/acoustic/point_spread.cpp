@@ -58,15 +58,10 @@ void PointSpread::spread(std::span<const float> weights, Role from, Role to, std
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] == 0) continue;
     active.push_back(points_[i]);
-    shares.push_back(weights[i] / static_cast<float>(frequencies_.size()));
+    shares.push_back(weights[i]);
   }
-  std::ranges::fill(map, 0);
-  Buffer<float> line(map.size());
-  for (const double& frequency : frequencies_) {
-    quadratic_maps(beamformer_, to, points_, {&frequency, 1},
-                   outer_sum(beamformer_, from, active, shares, frequency), line);
-    std::ranges::transform(map, line, map.begin(), std::plus<>());
-  }
+  quadratic_maps(beamformer_, to, points_, {&frequency_, 1},
+                 outer_sum(beamformer_, from, active, shares, frequency_), map);
 }
 
 void PointSpread::columns(std::span<const std::size_t> indices, std::span<float> result) const {
@@ -78,42 +73,39 @@ void PointSpread::columns(std::span<const std::size_t> indices, std::span<float>
   sources.place(chosen);
   Buffer<float> source_powers = sources.sizes();
   for (float& value : source_powers) value *= value;
-  const auto gain = static_cast<float>(beamformer_.gain() / static_cast<double>(frequencies_.size()));
+  const auto gain = static_cast<float>(beamformer_.gain());
 
-  std::ranges::fill(result, 0);
-  for (const double frequency : frequencies_) {
-    // With a = u + iw, the real and imaginary parts of hᴴa are [u; w]ᵀ[x; y] and [w; −u]ᵀ[x; y].
-    Buffer<float> parts(3 * channels * count);
-    sources.vectors(frequency, parts.data(), &parts[channels * count]);
-    std::transform(parts.data(), &parts[channels * count], &parts[2 * channels * count], std::negate<>());
-    parallel_ranges(points_.size(), tile_width, [&](Range range) {
-      SteeringTile tile(beamformer_, Role::focus, channels, tile_width);
-      Buffer<float> focus(2 * channels * tile_width);
-      Buffer<float> products(2 * count * tile_width);
-      for (std::size_t first = range.begin; first < range.end; first += tile_width) {
-        const std::size_t width = std::min(tile_width, range.end - first);
-        tile.place(points_.subspan(first, width));
-        with_widest_vectors(
-            [&](auto /*width*/) { tile.vectors(frequency, focus.data(), &focus[channels * tile_width]); });
-        for (std::size_t part = 0; part < 2; ++part) {
-          numeric::multiply(Rows{&parts[part * channels * count], 2 * channels, count}.transposed(),
-                            Rows{focus.data(), 2 * channels, width, tile_width},
-                            Rows{&products[part * count * tile_width], count, width, tile_width});
-        }
-        const Rows out{&result[first], count, width, points_.size()};
-        for (std::size_t k = 0; k < count; ++k) {
-          for (std::size_t p = 0; p < width; ++p) {
-            out.data[k * out.stride + p] += gain * (square(products[k * tile_width + p]) +
-                                                    square(products[(count + k) * tile_width + p]));
-          }
-        }
-        if (!beamformer_.diagonal_removed) continue;
-        std::ranges::transform(tile.sizes(), focus.begin(), square<float>);
-        numeric::multiply(Rows{source_powers.data(), channels, count}.transposed(),
-                          Rows{focus.data(), channels, width, tile_width}, out, -gain, 1);
+  // With a = u + iw, the real and imaginary parts of hᴴa are [u; w]ᵀ[x; y] and [w; −u]ᵀ[x; y].
+  Buffer<float> parts(3 * channels * count);
+  sources.vectors(frequency_, parts.data(), &parts[channels * count]);
+  std::transform(parts.data(), &parts[channels * count], &parts[2 * channels * count], std::negate<>());
+  parallel_ranges(points_.size(), tile_width, [&](Range range) {
+    SteeringTile tile(beamformer_, Role::focus, channels, tile_width);
+    Buffer<float> focus(2 * channels * tile_width);
+    Buffer<float> products(2 * count * tile_width);
+    for (std::size_t first = range.begin; first < range.end; first += tile_width) {
+      const std::size_t width = std::min(tile_width, range.end - first);
+      tile.place(points_.subspan(first, width));
+      with_widest_vectors(
+          [&](auto /*width*/) { tile.vectors(frequency_, focus.data(), &focus[channels * tile_width]); });
+      for (std::size_t part = 0; part < 2; ++part) {
+        numeric::multiply(Rows{&parts[part * channels * count], 2 * channels, count}.transposed(),
+                          Rows{focus.data(), 2 * channels, width, tile_width},
+                          Rows{&products[part * count * tile_width], count, width, tile_width});
       }
-    });
-  }
+      const Rows out{&result[first], count, width, points_.size()};
+      for (std::size_t k = 0; k < count; ++k) {
+        for (std::size_t p = 0; p < width; ++p) {
+          out.data[k * out.stride + p] =
+              gain * (square(products[k * tile_width + p]) + square(products[(count + k) * tile_width + p]));
+        }
+      }
+      if (!beamformer_.diagonal_removed) continue;
+      std::ranges::transform(tile.sizes(), focus.begin(), square<float>);
+      numeric::multiply(Rows{source_powers.data(), channels, count}.transposed(),
+                        Rows{focus.data(), channels, width, tile_width}, out, -gain, 1);
+    }
+  });
 }
 
 }  // namespace backsolve::acoustic

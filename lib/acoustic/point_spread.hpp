@@ -9,18 +9,14 @@ namespace backsolve::acoustic {
 ///
 ///     A(i, j) = gain · (|h_iᴴ a_j|² − Σ_m |h_im|²·|a_jm|²)
 ///
-/// with the sum only where the diagonal is removed. For a band it is the mean over the lines, which takes
-/// each source's spectrum as flat there. A is never stored: A q is the map of Σ q_j·a_j·a_jᴴ, and Aᵀ swaps h
-/// and a.
+/// with the sum only where the diagonal is removed. A is never stored: A q is the map of Σ q_j·a_j·a_jᴴ, and
+/// Aᵀ swaps h and a.
 class PointSpread final : public inverse::LinearOperator<float> {
  public:
   /// `beamformer` and `points` must outlive it. `grid` is the shape that the points form.
   PointSpread(const Beamformer& beamformer, std::span<const Point> points, const Shape& grid,
-              std::vector<double> frequencies)
-      : LinearOperator(grid, grid),
-        beamformer_(beamformer),
-        points_(points),
-        frequencies_(std::move(frequencies)) {}
+              double frequency)
+      : LinearOperator(grid, grid), beamformer_(beamformer), points_(points), frequency_(frequency) {}
 
   void apply(std::span<const float> f, std::span<float> g) const override {
     spread(f, Role::source, Role::focus, g);
@@ -35,7 +31,7 @@ class PointSpread final : public inverse::LinearOperator<float> {
 
   const Beamformer& beamformer_;
   std::span<const Point> points_;
-  std::vector<double> frequencies_;
+  double frequency_;
 };
 
 }  // namespace backsolve::acoustic

@@ -59,7 +59,7 @@ double Admm<T>::squared_norm_within(std::span<const T> values) const {
 }
 
 template <class T>
-void Admm<T>::adapt_threshold(double lambda, std::span<const T> f) {
+void Admm<T>::adapt_threshold(std::span<const T> f) {
   const double spread = std::sqrt(dot(f, f) / static_cast<double>(f.size()));
   const double typical =
       std::max(prior_.value(details_) / static_cast<double>(prior_.norm_count()), 1e-6 * spread);
@@ -73,6 +73,10 @@ void Admm<T>::adapt_threshold(double lambda, std::span<const T> f) {
       for (std::size_t m = 0; m < members; ++m) split[i + m * count] *= factor;
     });
   });
+}
+
+template <class T>
+void Admm<T>::set_weight(double lambda) {
   rho_ = lambda / (2 * radius_);
   for_each_element(gains_.size(),
                    [gain = gains_.data(), data = data_power_.data(), prior = prior_power_.data(),
@@ -112,6 +116,7 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
   std::ranges::fill(split_, 0);
   T along = 0;
   double least_step = 0;
+  double excess = 1;  // of the weight in use over λ
   for (std::size_t iteration = 0; iteration < stopping.iterations; ++iteration) {
     // Now and then, recompute what is otherwise carried along and gathers rounding errors.
     if (iteration % 64 == 0) {
@@ -126,8 +131,15 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
     const bool adapts = iteration == 0 || (std::has_single_bit(iteration) &&
                                            std::bit_width(iteration) % 2 == 0 && iteration < 1000);
     if (adapts) {  // at iterations 0, 2, 8, 32, 128 and 512
-      adapt_threshold(lambda, f);
+      adapt_threshold(f);
       least_step = square(stopping.tolerance) * squared_norm_within(f);
+    }
+    // Margins that the data hardly sees fill in at a rate near ρ, so a small λ is approached from above.
+    if (iteration == 0 && wanted_.extent.size() < size && lambda > 0)
+      excess = std::min(2 * radius_ / lambda, 1e5) / 4;
+    if (adapts || excess > 1) {
+      excess = std::max(1.0, excess * 0.8);
+      set_weight(excess * lambda);
     }
     update_split(along);
     prior_.add_adjoint(work_, residual_);
@@ -144,7 +156,7 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
       solution[i] += along * p[i];
       r[i] = d[i] -= along * r[i];
     });
-    if (stopping.tolerance > 0 && iteration >= 4 &&
+    if (stopping.tolerance > 0 && iteration >= 4 && excess == 1 &&
         square(along) * squared_norm_within(direction_) <= least_step) {
       return {Termination::converged, iteration + 1};
     }

@@ -24,7 +24,8 @@ class Admm {
 
  private:
   /// Sets the threshold λ / 2ρ near the details' typical size, where the method is quickest.
-  void adapt_threshold(double lambda, std::span<const T> f);
+  void adapt_threshold(std::span<const T> f);
+  void set_weight(double lambda);
   [[nodiscard]] double squared_norm_within(std::span<const T> values) const;
   void update_split(T along);
 

@@ -17,7 +17,6 @@ void fail_library() {
   if (system_error == ENOSPC || system_error == EFBIG || system_error == EDQUOT) {
     fail("cannot write: {}", std::strerror(system_error));
   }
-  if (cause.starts_with("truncated")) fail("the HDF5 data is cut short; did the command that wrote it fail?");
   fail("damaged or unsupported HDF5 data ({})", cause);
 }
 

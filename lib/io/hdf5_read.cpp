@@ -88,7 +88,9 @@ class Reader {
     const Handle access = file_access();
     // Room for a row of other people's chunks, which slabs cut across.
     check(H5Pset_cache(access, 0, 10007, std::size_t{32} << 20U, 1.0));
-    return H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access);
+    const hid_t opened = H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access);
+    if (opened < 0) fail("the HDF5 data is cut short or damaged; did the command that wrote it fail?");
+    return opened;
   }
 
   void read_group(hid_t group, const std::string& prefix, Group& into, std::size_t depth) {

@@ -218,8 +218,9 @@ TextLayout find_text_layout(const File& file) {
     for (std::size_t i = 0; i < reading.width; ++i) {
       if (!layout.columns[i].is_text && row.is_word(i)) return false;
     }
-    return row.numbers > 0 && std::max(row.used(), reading.width) == reading.width &&
-           row.cells.size() + 1 >= reading.width;
+    // Where lines end in a separator, one may lack it.
+    return row.numbers > 0 && row.used() <= reading.width &&
+           row.cells.size() >= std::min(reading.width, rows.back().used());
   };
   auto data = static_cast<std::size_t>(std::ranges::find_if(rows, fits_columns) - rows.begin());
   if (data == rows.size())

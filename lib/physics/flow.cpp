@@ -115,6 +115,16 @@ LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, c
   return linear;
 }
 
+double Flow::change(const Estimate& estimate) const {
+  const Snapshot& last = window_.back();
+  const Modes state =
+      initial_state(estimate.weights, static_cast<std::size_t>(estimate.weights.size() + 1) / 2);
+  const std::vector<double> unmoved = setting_.box.evaluate(state, last.x);
+  double squares = 0;
+  for (std::size_t i = 0; i < unmoved.size(); ++i) squares += square(last.value[i] - unmoved[i]);
+  return std::sqrt(squares / static_cast<double>(unmoved.size())) / setting_.record.spread;
+}
+
 bool Flow::is_ill_posed(const Estimate& estimate) {
   const std::size_t modes = efficient_modes(static_cast<std::size_t>(estimate.weights.size() + 1) / 2);
   const double growth = fastest_growth(window_.back().time - window_.front().time);

@@ -46,6 +46,9 @@ class Flow {
   /// returns them. Nothing if the finest resolution does not get there.
   std::optional<Vector> resolve(const Estimate& estimate, double tolerance, Resolution& resolution);
 
+  /// The root mean square difference of the last snapshot from the initial state, beside the record's spread.
+  [[nodiscard]] double change(const Estimate& estimate) const;
+
   /// Whether waves that the state holds grow the faster the shorter they are, by a factor that matters.
   bool is_ill_posed(const Estimate& estimate);
 

@@ -12,6 +12,8 @@ using Snapshots = std::span<const Snapshot>;
 constexpr std::size_t fewest_points = 12;
 /// Past this growth of small changes, a longer window is slower and no safer than a new one.
 constexpr double most_amplification = 30;
+/// The gap imitates what flows in at open ends only so well, as a share of the change between snapshots.
+constexpr double open_end_misfit = 0.01;
 
 /// The snapshots from the front that together have `points`, at least `least` of them.
 std::size_t enough_snapshots(Snapshots snapshots, std::size_t points, std::size_t least) {
@@ -39,10 +41,9 @@ Snapshot merged(Snapshots snapshots) {
   return all;
 }
 
-/// How far the residuals of neighbouring points go together, in standard deviations of what white noise
-/// gives. A wrong equation leaves smooth residuals; a right one leaves them white, or alternating where it
-/// overfits.
-double residual_pattern(Snapshots window, const Vector& residuals) {
+/// How the residuals of neighbouring points go together. A wrong equation leaves smooth residuals; a right
+/// one leaves them white, or alternating where it overfits. Zero unless it is clearly more than chance.
+double residual_correlation(Snapshots window, const Vector& residuals) {
   double products = 0;
   double pairs = 0;
   Index first = 0;
@@ -54,7 +55,7 @@ double residual_pattern(Snapshots window, const Vector& residuals) {
   }
   const double correlation =
       pairs > 0 ? products / pairs / (residuals.squaredNorm() / static_cast<double>(residuals.size())) : 0;
-  return correlation > 0.15 ? correlation * std::sqrt(pairs) : 0;
+  return correlation > 0.15 && correlation * std::sqrt(pairs) > 3.5 ? std::min(correlation, 0.99) : 0;
 }
 
 class RecordFitter {
@@ -77,6 +78,10 @@ class RecordFitter {
       if (fit.root.size() == 0 && result_.windows == 0)
         fail("the equation cannot be integrated from this data: its solution overflows or is not real");
       if (fit.root.size() == 0) break;
+      // Correlated residuals carry less information than their number says.
+      const double correlation =
+          fit.prior.noise > negligible_misfit ? residual_correlation(rest.first(length), fit.residuals) : 0;
+      fit.root *= std::sqrt((1 - correlation) / (1 + correlation));
       check_agreement(fit);
       result_.knowledge = {result_.fault.empty()
                                ? marginal_estimate(setting_, rest.first(length), result_.knowledge, fit)
@@ -93,10 +98,12 @@ class RecordFitter {
   }
 
  private:
-  /// Why a fit does not explain its snapshots, or nothing.
-  [[nodiscard]] static std::string fault_of(Snapshots window, const WindowFit& fit) {
+  /// Why a fit does not explain its snapshots, or nothing. A pattern may be `tolerated` up to that share of
+  /// the change that the equation does explain.
+  [[nodiscard]] static std::string fault_of(Snapshots window, const WindowFit& fit, double tolerated) {
     if (fit.root.size() == 0) return "the equation's solution overflows";
-    if (fit.prior.noise > negligible_misfit && residual_pattern(window, fit.residuals) > 3.5) {
+    if (fit.prior.noise > std::max(negligible_misfit, tolerated * fit.change) &&
+        residual_correlation(window, fit.residuals) > 0) {
       return fmt::format(
           "the equation does not explain the data: it leaves a pattern of {:.2g} % of the field's spread",
           100 * fit.prior.noise);
@@ -127,7 +134,7 @@ class RecordFitter {
     for (std::size_t tried = 0; tried < guesses.size(); ++tried) {
       start.estimate.lambda = guesses[tried];
       const WindowFit fit = fit_window(setting_, window, result_.knowledge, start, report_);
-      const std::string fault = fault_of(window, fit);
+      const std::string fault = fault_of(window, fit, setting_.box.gap > 0 ? open_end_misfit : 0);
       report_.detail("start {}: log evidence {:.1f}{}{}", tried + 1, fit.log_evidence,
                      fault.empty() ? "" : "; ", fault);
       const bool same_again = tried > 0 && best.root.size() > 0 &&
@@ -150,7 +157,7 @@ class RecordFitter {
       if (wanted + 1 == rest.size()) wanted = rest.size();  // a snapshot alone would tell nothing
       report_.detail("snapshots from t = {:.6g} to {:.6g}", rest[0].time, rest[wanted - 1].time);
       const WindowFit longer = fit_window(setting_, rest.first(wanted), result_.knowledge, fit, report_);
-      if (fault_of(rest.first(wanted), longer).empty() &&
+      if (fault_of(rest.first(wanted), longer, 0).empty() &&
           longer.prior.noise < std::max(2 * fit.prior.noise, negligible_misfit)) {
         fit = longer;
         length = wanted;

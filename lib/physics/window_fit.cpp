@@ -94,6 +94,7 @@ class WindowFitter {
                                                             std::sqrt(static_cast<double>(points_));
       if (fit_.converged) break;
     }
+    fit_.change = flow_.change(fit_.estimate);
     fit_.ill_posed = flow_.is_ill_posed(fit_.estimate);
     return fit_;
   }

@@ -21,6 +21,7 @@ struct WindowFit {
   Matrix root;  ///< Of the information on λ, earlier knowledge included.
   Vector residuals;
   double amplification = 1;
+  double change = 0;  ///< The root mean square of what the equation moves, beside the record's spread.
 };
 
 /// Gauss-Newton on RSS / noise² + the priors' terms, from the estimate, prior and resolution of `start`. Each

@@ -10,15 +10,12 @@ struct MapProblem {
   acoustic::Beamformer beamformer;
   acoustic::Points points;
   Shape grid;
-  Array lines;  // (map, line) in hertz, padded with NaN
+  std::vector<double> lines;  // (map, line) in hertz, padded with NaN
   Method method;
 
   Outcome solve(std::size_t index, const Array& map, const Array& sources) const {
-    const Array listed = lines.rows(index, 1);
-    std::vector<double> frequencies;
-    std::ranges::copy_if(listed.values<double>(), std::back_inserter(frequencies),
-                         [](double line) { return !std::isnan(line); });
-    if (frequencies.empty()) fail("the model lists no line for map {}", index);
+    std::ranges::fill(sources.values<float>(), 0);
+    if (std::isnan(lines[index])) return {{inverse::Termination::converged}};
     // Squares of powers in Pa² would underflow single precision.
     const auto given = map.values<float>();
     const float scale =
@@ -28,7 +25,7 @@ struct MapProblem {
     std::ranges::transform(given, g.begin(), [=](float value) { return value / scale; });
     Method scaled = method;
     if (scaled.lambda) *scaled.lambda /= scale;
-    Outcome outcome = solve_sparse<float>(acoustic::PointSpread(beamformer, points, grid, frequencies), g,
+    Outcome outcome = solve_sparse<float>(acoustic::PointSpread(beamformer, points, grid, lines[index]), g,
                                           scaled, sources.values<float>());
     for (float& value : sources.values<float>()) value *= scale;
     outcome.lambda *= scale;
@@ -52,6 +49,42 @@ double beam_width(const acoustic::MicrophoneArray& array, const acoustic::Points
          array.aperture();
 }
 
+/// (map × line, point): each line's own unclipped map.
+Variable line_maps(const Variable& power, const Variable& offsets, std::size_t lines_per_map) {
+  return offsets.mapped(Type::float32, [=](std::size_t first, const Array& slab) {
+    Array maps(Type::float32, slab.shape());
+    for (std::size_t row = 0; row < slab.shape()[0]; ++row) {
+      std::ranges::transform(slab.rows(row, 1).as(Type::float32).values<float>(),
+                             power.read((first + row) / lines_per_map, 1).as(Type::float32).values<float>(),
+                             maps.rows(row, 1).values<float>().begin(), [=](float offset, float sum) {
+                               return offset + sum / static_cast<float>(lines_per_map);
+                             });
+    }
+    return maps;
+  });
+}
+
+/// Readers of each map's sum over its lines, and of their misfits added in quadrature.
+std::vector<SlabReader> summed_over_lines(const Solutions& lines, std::size_t lines_per_map) {
+  return joint_readers(2, [=](std::size_t first, std::size_t count) {
+    const Array sums(Type::float32, {count, lines.values.row_size()});
+    std::ranges::fill(sums.values<float>(), 0);
+    std::vector<double> misfits(count);
+    for (std::size_t done = 0; done < count * lines_per_map; done += lines.values.slab_rows()) {
+      const std::size_t taken = std::min(lines.values.slab_rows(), count * lines_per_map - done);
+      const Array sources = lines.values.read(first * lines_per_map + done, taken);
+      const std::vector<double> own = lines.misfits.read(first * lines_per_map + done, taken).numbers();
+      for (std::size_t l = 0; l < taken; ++l) {
+        const std::size_t map = (done + l) / lines_per_map;
+        const auto sum = sums.rows(map, 1).values<float>();
+        std::ranges::transform(sum, sources.rows(l, 1).values<float>(), sum.begin(), std::plus<>());
+        misfits[map] = std::hypot(misfits[map], own[l]);
+      }
+    }
+    return std::vector{sums, Array::of(misfits)};
+  });
+}
+
 }  // namespace
 
 Dataset deconvolve_source_maps(const Dataset& input, const Method& method, Report& report) {
@@ -64,34 +97,34 @@ Dataset deconvolve_source_maps(const Dataset& input, const Method& method, Repor
     fail_usage("source maps are deconvolved in single precision");
   const Variable power = input.main();
   const Stage& stage = *input.stage("beamformer");
-  const Variable& negative = stage.at("negative_part");
+  const Variable& offsets = stage.at("line_offset");
   const Variable& lines = stage.at("line_frequency");
   problem->points = acoustic::focus_points(input, power);
   const std::size_t size = problem->points.size();
   const std::size_t maps = power.size() / size;
-  if (negative.shape != power.shape || lines.rank() == 0 || lines.size() != maps * lines.shape.back()) {
+  if (lines.rank() == 0 || offsets.size() != lines.size() * size ||
+      lines.size() != maps * lines.shape.back()) {
     fail("the map no longer has the shape that its model describes");
   }
   problem->grid = {power.shape.begin() + (lines.rank() > 1 ? 1 : 0), power.shape.end()};
-  problem->lines = lines.read().as(Type::float64).reshaped({maps, lines.shape.back()});
+  problem->lines = lines.numbers();
 
-  const Variable unclipped = power.mapped(Type::float32, [negative](std::size_t first, const Array& slab) {
-    Array sum(Type::float32, slab.shape());
-    std::ranges::transform(slab.as(Type::float32).values<float>(),
-                           negative.read(first, slab.shape()[0]).as(Type::float32).values<float>(),
-                           sum.values<float>().begin(), std::plus<>());
-    return sum;
-  });
+  // The lines of a band are solved one by one, because a tone's point-spread is not the band's mean.
+  const Variable data =
+      line_maps(power.reshaped({"frequency", "point"}, {maps, size}),
+                offsets.reshaped({"line", "point"}, {lines.size(), size}), lines.shape.back());
   const auto make_solver = [problem]() -> ItemSolver { return std::bind_front(&MapProblem::solve, problem); };
-  const Solutions solutions = solve_items(unclipped.reshaped({"frequency", "point"}, {maps, size}), size,
-                                          Type::float32, problem->method, make_solver, report);
-  Variable sources = solutions.values.reshaped(power.axes, power.shape);
+  const std::vector<SlabReader> readers = summed_over_lines(
+      solve_items(data, size, Type::float32, problem->method, make_solver, report), lines.shape.back());
+  Variable sources =
+      Variable{power.name, {"frequency", "point"}, {maps, size}, Type::float32, power.attributes, readers[0]}
+          .reshaped(power.axes, power.shape);
   sources.attributes["quantity"] = "source_power";
   sources.attributes["beam_width_at_1kHz"] = beam_width(problem->beamformer.array, problem->points);
   Dataset result = input.derived(sources);
   result.model.clear();
-  Variable misfits = lines.rank() > 1 ? solutions.misfits.reshaped({power.axes[0]}, {maps})
-                                      : solutions.misfits.reshaped({}, {});
+  Variable misfits{"misfit", {power.axes[0]}, {maps}, Type::float64, {}, readers[1]};
+  if (lines.rank() == 1) misfits = misfits.reshaped({}, {});
   misfits.attributes.set_text("units", power.units());
   result.put(misfits);
   return result;

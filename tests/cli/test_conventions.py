@@ -66,8 +66,8 @@ def test_same_bytes_whenever_and_wherever(run):
         assert file.attrs["backsolve_format"] == 1
         assert file.attrs["history"].splitlines() == [
             "field-synth --size 200x150 --count 3",
-            "irforward - --psf gaussian:1 --noise 0.1",
-            "deconv-ista -",
+            "irforward --psf gaussian:1 --noise 0.1",
+            "deconv-ista",
         ]
     run("field-synth --seed 1 -o c.h5; field-synth | field-compare - c.h5 --tolerance 1", 4)
 

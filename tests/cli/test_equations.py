@@ -92,7 +92,9 @@ def test_coefficients_in_si_units_need_no_guess(run, name):
     scores = []
     for noise in [0] + [0.01] * 12:
         write_snapshots("s.csv", times, x, u, rows, [90] * len(rows), noise, random)
-        fit = table(run(f"hpm-identify s.csv -e '{equation}' --format csv").stdout)
+        # Open ends can only imitate strong inflow, to about 1e-3.
+        ends = f"; x in [0, {length}] periodic" if name == "nonlinear diffusion" and not noise else ""
+        fit = table(run(f"hpm-identify s.csv -e '{equation}{ends}' --format csv").stdout)
         assert fit["estimate"] == pytest.approx(truth, rel=0.2 if noise else 2e-4)
         scores += list(abs(fit["estimate"] - truth) / fit["std"]) if noise else []
     assert np.mean(np.array(scores) < 1.96) >= 0.85
@@ -159,7 +161,7 @@ def test_bad_input(run, refuses, burgers):
 @pytest.mark.parametrize("name", PUBLISHED)
 @pytest.mark.parametrize("noisy", [False, True])
 def test_published_data_and_point_counts(run, data, name, noisy):
-    errors, scores = identify_pairs(lambda command: run(command).stdout, data, name, 0.01 * noisy, 60, seed=1)
+    errors, scores = identify_pairs(lambda command: run(command).stdout, data, name, 0.01 * noisy, 150 if noisy else 40, seed=1)
     assert np.median(errors, axis=0).max() < PUBLISHED[name][-1][noisy]
     assert np.mean(scores < 1.96) >= 0.85
     assert np.median(scores) > 0.2

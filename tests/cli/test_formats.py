@@ -25,7 +25,7 @@ def test_xarray_and_netcdf_see_named_axes(run):
         assert maps.power.units == "Pa^2"
     with netCDF4.Dataset("a.nc") as file:
         assert file["model"].stages == "array beamformer"
-        assert file["model/beamformer/negative_part"].dimensions == ("frequency", "y", "x")
+        assert file["model/beamformer/line_offset"].dimensions == ("frequency", "line", "y", "x")
 
 
 def test_netcdf_with_packed_values(run):
@@ -158,7 +158,7 @@ def test_text_stays_text(run):
 
 def test_long_table_spills_to_disk(run):
     rows = np.arange(1_500_000)
-    Path("a.csv").write_text("a,b\n" + "".join(f"{i},{-i}.5\n" for i in rows))
+    Path("a.csv").write_text("a,b\n" + "".join(f"{i},-{i}.5\n" for i in rows))
     run("field-convert a.csv -o a.h5")
     np.testing.assert_array_equal(read("a.h5", "a"), rows)
     np.testing.assert_array_equal(read("a.h5", "b"), -rows - 0.5)

@@ -44,7 +44,7 @@ TEST_CASE("PointSpread: is its formula for every steering, with and without the 
     for (const bool removed : {true, false}) {
       CAPTURE(form, removed);
       const Beamformer beamformer{{spiral_array(13, 0.8)}, form, removed};
-      const PointSpread spread(beamformer, points, {10, 15}, {3000});
+      const PointSpread spread(beamformer, points, {10, 15}, 3000);
       const std::size_t source = 37;
       const Vector a = transfer(beamformer, points[source], 3000);
       std::vector<double> expected;
@@ -62,7 +62,6 @@ TEST_CASE("PointSpread: is its formula for every steering, with and without the 
       spread.columns({&source, 1}, column);
       CHECK(largest_difference(column, expected) < 2e-5);
       check_operator(spread);
-      check_operator(PointSpread(beamformer, points, {10, 15}, {2000, 2500}));
     }
   }
 }
