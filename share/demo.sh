@@ -14,8 +14,8 @@ irforward -q scene.h5 --emissivity 0.8 --reflected 20C --air 25C --distance 10 -
 irinvert -q camera.h5 --emissivity 1 --distance 0 -o uncorrected.h5
 deconv-ista -q camera.h5 | irinvert -q -o restored.h5
 for picture in scene uncorrected restored; do
-  echo "The hottest spot, $picture:"
-  field-peaks -q $picture.h5 --count 1 --format txt
+  printf '%-12s' "$picture:"
+  field-info $picture.h5 | grep -o 'min .*'
   field-plot $picture.h5 --range 15:65 --title "$picture" -o thermal-$picture.png
 done
 echo "Uncorrected, and then restored, against the scene:"

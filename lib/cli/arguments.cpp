@@ -65,13 +65,13 @@ Values parse_command_line(int argc, char** argv, const std::vector<Option>& opti
   return values;
 }
 
-/// Lines of `name = value`, or a flag's name alone; `#` begins a comment line. The value is everything after
-/// the first equals sign, so grids and equations need no quotes.
+/// Lines of `name = value`, or a flag's name alone; `#` begins a comment, at the start or after two spaces.
+/// The value is everything after the first equals sign, so grids and equations need no quotes.
 Values parse_config(const std::string& path, const std::vector<Option>& options) {
   Values values(options.size());
-  const Names lines = split(io::read_text(path), '\n');
+  const Names lines = split_lines(io::read_text(path));
   for (std::size_t number = 0; number < lines.size(); ++number) {
-    const std::string_view line = lines[number];
+    const std::string_view line = trim(std::string_view(lines[number]).substr(0, lines[number].find("  #")));
     if (line.empty() || line.starts_with('#')) continue;
     const std::size_t equals = std::min(line.find('='), line.size());
     const std::string key = lower_case(trim(line.substr(0, equals)));

@@ -2,7 +2,7 @@
 
 #include <backsolve/core/text.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <functional>

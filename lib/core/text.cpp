@@ -30,6 +30,10 @@ Names split(std::string_view text, char separator) {
   }
 }
 
+Names split_lines(std::string_view text) {
+  return split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n');
+}
+
 std::vector<std::pair<std::string, std::string>> split_assignments(std::string_view text) {
   std::vector<std::pair<std::string, std::string>> pairs;
   for (const std::string_view piece : split(text, ',')) {

@@ -16,6 +16,9 @@ std::string lower_case(std::string_view text);
 /// The trimmed pieces between separators, empty ones included.
 Names split(std::string_view text, char separator);
 
+/// The trimmed lines, whatever ends them.
+Names split_lines(std::string_view text);
+
 /// `a=1,b` gives (a, 1) and (b, ""). A repeated or empty key is an error.
 std::vector<std::pair<std::string, std::string>> split_assignments(std::string_view text);
 

@@ -50,6 +50,8 @@ std::string canonical_unit(std::string_view unit) {
   return std::string(known != nullptr ? known->name : unit);
 }
 
+bool is_known_unit(std::string_view unit) { return find_unit(unit) != nullptr; }
+
 bool is_temperature_unit(std::string_view unit) {
   const Unit* known = find_unit(unit);
   return known != nullptr && known->base == "K";

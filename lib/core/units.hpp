@@ -21,6 +21,7 @@ struct UnitConversion {
 /// The spelling that files carry (`C` and `°C` become `degC`). Units that are not known stay as they are.
 std::string canonical_unit(std::string_view unit);
 
+bool is_known_unit(std::string_view unit);
 bool is_temperature_unit(std::string_view unit);
 
 /// Fails unless the units are the same or measure the same thing.

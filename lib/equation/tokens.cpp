@@ -104,8 +104,7 @@ std::vector<Statement> read_statements(const std::vector<Source>& sources) {
   std::vector<Statement> statements;
   for (const Source& source : sources) {
     std::size_t number = 0;
-    for (const std::string& line :
-         split(source.text, source.text.find('\n') == std::string::npos ? '\r' : '\n')) {
+    for (const std::string& line : split_lines(source.text)) {
       read_line({source.name, ++number, std::string(trim(line.substr(0, line.find('#')))), {}}, statements);
     }
   }

@@ -2,7 +2,7 @@
 #include <backsolve/field/describe.hpp>
 #include <backsolve/field/statistics.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace backsolve::field {
 namespace {

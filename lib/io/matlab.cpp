@@ -102,7 +102,7 @@ Variable as_matlab_user_sees(const Variable& variable) {
 
 Dataset read_matlab(const FilePointer& file) {
   require_whole(*file);
-  Mat_LogInitFunc("backsolve", [](int level, char* message) {
+  Mat_LogInitFunc("backsolve", [](int level, auto message) {
     if (level <= MATIO_LOG_LEVEL_CRITICAL) complaint = message;
   });
   mat_t* opened = Mat_Open(file->path().c_str(), MAT_ACC_RDONLY);

@@ -120,6 +120,14 @@ bool is_bracketed(std::string_view cell) {
   return (cell.starts_with('(') && cell.ends_with(')')) || (cell.starts_with('[') && cell.ends_with(']'));
 }
 
+/// Whether the lower of two rows of words holds units: half of its cells are bracketed, blank or known ones.
+bool is_row_of_units(const Names& cells) {
+  const auto is_unit = [](const std::string& cell) {
+    return is_missing(cell) || is_bracketed(cell) || is_known_unit(cell);
+  };
+  return !cells.empty() && 2 * std::ranges::count_if(cells, is_unit) >= std::ssize(cells);
+}
+
 /// A header's cells. Between blanks, `x (m)` is one of them.
 Names header_cells(const Row& row, char separator) {
   Names names;
@@ -243,10 +251,11 @@ TextLayout find_text_layout(const File& file) {
   };
   std::size_t above = data - 1;
   Names header = header_at(above);
-  const auto is_unit = [](const std::string& cell) { return cell.empty() || is_bracketed(cell); };
-  if (!header.empty() && std::ranges::all_of(header, is_unit) &&
-      header_at(above - 1).size() == header.size()) {
-    std::ranges::transform(header_at(--above), header, header.begin(), std::plus<>());
+  if (is_row_of_units(header) && header_at(above - 1).size() == header.size()) {
+    const auto with_units = [](const std::string& name, const std::string& units) {
+      return is_missing(units) ? name : name + (is_bracketed(units) ? units : "(" + units + ")");
+    };
+    std::ranges::transform(header_at(--above), header, header.begin(), with_units);
   }
   if (header.empty() && data > 0 && rows[above].numbers == 0 && rows[above].words > 1 &&
       reading.separator != ' ' && rows[above].used() * 2 > width) {

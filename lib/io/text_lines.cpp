@@ -67,12 +67,16 @@ std::string cell_text(std::string_view cell) {
 
 bool is_comment(std::string_view line) {
   line = trim(line);
-  return (line.starts_with('#') && !line.starts_with("#N/A")) || line.starts_with('%');
+  if (!line.starts_with('#')) return line.starts_with('%');
+  // A row may begin with a spreadsheet's error value.
+  return line.size() < 2 || line[1] < 'A' || line[1] > 'Z' ||
+         !is_missing(line.substr(0, line.find_first_of(",;|\t ")));
 }
 
 bool is_missing(std::string_view cell) {
   static const Names marks{"na", "n/a", "#n/a", "null", "none", "-", "--"};
-  return cell.empty() || (cell.size() <= 4 && contains(marks, lower_case(cell)));
+  const bool is_spreadsheet_error = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
+  return cell.empty() || is_spreadsheet_error || (cell.size() <= 4 && contains(marks, lower_case(cell)));
 }
 
 std::optional<double> try_comma_number(std::string_view cell) {

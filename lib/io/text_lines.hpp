@@ -40,7 +40,7 @@ std::string cell_text(std::string_view cell);
 
 bool is_comment(std::string_view line);
 
-/// Empty, `NA`, `#N/A` and their like.
+/// Empty, `NA`, `#DIV/0!` and their like.
 bool is_missing(std::string_view cell);
 
 /// A number with a decimal comma between digits.

@@ -1,6 +1,6 @@
 #include <backsolve/plot/ticks.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -116,6 +116,7 @@ CLEAN = "t,x,u\n0,1.5,-2.25\n1,1000.5,nan\n2,3,0.04\n"
     [
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("u\n", "u\ns,m,-\n").replace("nan", "#DIV/0!"),
         "\ufeff" + CLEAN.replace("nan", "NA").replace("-", "\u2212"),
         CLEAN.replace(",", ";").replace(".", ",").replace("nan", ""),
         CLEAN.replace(",", "\t").replace("\n", "\t\n"),
@@ -147,6 +148,11 @@ def test_tables_as_people_save_them(run, text):
 def test_tables_that_cannot_be_trusted(refuses, text, words):
     Path("a.csv").write_text(text)
     refuses("field-convert a.csv", words)
+
+
+def test_row_that_begins_with_a_spreadsheet_error_is_no_comment(run):
+    Path("a.csv").write_text("a,b\n#VALUE!,1\n#Note, 2\n3,4\n")
+    assert run("field-convert a.csv --format csv").stdout == "a,b\nnan,1\n3,4\n"
 
 
 def test_text_stays_text(run):
