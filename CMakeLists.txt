@@ -58,8 +58,9 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/lib ${PROJECT_BINARY_DIR}/include/backsolve SYMBOLIC)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${BACKSOLVE_WERROR}>:-Werror>)
-# g++ sees overlapping copies in std::string and stack memory in std::vector where there are none (bugs 105329, 99098).
-add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-free-nonheap-object>")
+# g++ sees overlapping copies in std::string and stack memory in std::vector where there are none (bugs 105329, 99098),
+# and takes every view of a temporary Array for a dangling one.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-free-nonheap-object;-Wno-dangling-reference>")
 # Vectorising needs none of errno, traps or the recovery of infinities in complex products. NaN keeps its meaning.
 add_compile_options(-fno-math-errno -fno-trapping-math -ffp-contract=fast -fcx-limited-range)
 # Each tool loads only the libraries that it uses.

@@ -49,7 +49,7 @@ each point; field-peaks gathers it into sources.)",
   tool.option("--tolerance", "SHARE", method.tolerance, parse_positive,
               "Stop when a step is this small beside the solution. Default: from the noise.");
   tool.choice<restore::Precision>("--precision", restore::precision_names, method.precision,
-                                  "Default: double with --matrix, else single.");
+                                  "Default: double with --matrix or a tiny lambda, else single.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
     const Dataset input = session.read();

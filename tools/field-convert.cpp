@@ -33,7 +33,8 @@ a table drops what no longer holds.)",
       },
       "Say what temperatures from elsewhere are.");
   tool.option("--slice", "AXIS=START:STOP:STEP,...", options.slices, field::parse_slices,
-              "By position, as in Python: from 0, without the stop, and negative from the end. One position "
+              "By position, as in Python with a positive step: from 0, without the stop, and negative from "
+              "the end. One position "
               "drops the axis.");
   tool.option("--select", "NAME=LOW:HIGH,...", options.selections, field::parse_selections,
               "By the values of a coordinate or column, both ends included. One value takes the nearest.");

@@ -2,8 +2,8 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
 #include <backsolve/core/number.hpp>
-#include <backsolve/numeric/dense.hpp>
 #include <backsolve/numeric/fft.hpp>
+#include <backsolve/numeric/gram.hpp>
 #include <backsolve/numeric/vector_math.hpp>
 
 #include <cmath>
@@ -113,9 +113,10 @@ Array cross_spectra(const Variable& recording, const WelchOptions& options,
   const auto sums = matrices.values<Complex>();
   std::ranges::fill(sums, 0);
   const std::size_t batch = std::clamp<std::size_t>(recording.slab_rows() / hop, 2, 256);
-  const std::size_t block_stride = round_up(channels, 2);
+  const std::size_t block_stride = round_up(channels, numeric::gram_padding);
   const std::size_t line_stride = batch * block_stride + numeric::square_side;
   const Array spectra(Type::complex64, {lines.size(), line_stride});
+  std::ranges::fill(spectra.values<Complex>(), 0);
   const auto read_batch = [&](std::size_t first) {
     const std::size_t count = std::min(batch, blocks - first);
     return recording.read(first * hop, (count - 1) * hop + options.block).as(Type::float32);
@@ -133,11 +134,10 @@ Array cross_spectra(const Variable& recording, const WelchOptions& options,
     });
     parallel_tasks(lines.size(), [&](std::size_t l) {
       const bool one_sided = lines[l] == 0 || 2 * lines[l] == options.block;
-      numeric::add_gram({spectra.values<Complex>().data() + l * line_stride, count, channels, block_stride},
+      numeric::add_gram(spectra.values<Complex>().data() + l * line_stride, count, channels,
                         static_cast<float>(one_sided ? scale / 2 : scale), &sums[l * channels * channels]);
     });
-    // One bad sample spoils every line of its channel, so the first line's diagonal tells when to look for
-    // it.
+    // A bad sample spoils every line of its channel, so the first line tells when to look for one.
     for (std::size_t m = 0; m < channels; ++m) {
       if (std::isfinite(sums[m * channels + m].real())) continue;
       require_finite(recording, first * hop, samples);

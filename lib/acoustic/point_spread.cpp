@@ -57,10 +57,10 @@ void PointSpread::spread(std::span<const float> weights, Role from, Role to, std
   std::vector<float> shares;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] == 0) continue;
-    active.push_back(points_[i]);
+    active.push_back((from == Role::source ? sources_ : focus_)[i]);
     shares.push_back(weights[i]);
   }
-  quadratic_maps(beamformer_, to, points_, {&frequency_, 1},
+  quadratic_maps(beamformer_, to, to == Role::source ? sources_ : focus_, {&frequency_, 1},
                  outer_sum(beamformer_, from, active, shares, frequency_), map);
 }
 
@@ -68,7 +68,7 @@ void PointSpread::columns(std::span<const std::size_t> indices, std::span<float>
   const std::size_t channels = beamformer_.channels();
   const std::size_t count = indices.size();
   Points chosen;
-  for (const std::size_t index : indices) chosen.push_back(points_[index]);
+  for (const std::size_t index : indices) chosen.push_back(sources_[index]);
   SteeringTile sources(beamformer_, Role::source, channels, count);
   sources.place(chosen);
   Buffer<float> source_powers = sources.sizes();
@@ -79,13 +79,13 @@ void PointSpread::columns(std::span<const std::size_t> indices, std::span<float>
   Buffer<float> parts(3 * channels * count);
   sources.vectors(frequency_, parts.data(), &parts[channels * count]);
   std::transform(parts.data(), &parts[channels * count], &parts[2 * channels * count], std::negate<>());
-  parallel_ranges(points_.size(), tile_width, [&](Range range) {
+  parallel_ranges(focus_.size(), tile_width, [&](Range range) {
     SteeringTile tile(beamformer_, Role::focus, channels, tile_width);
     Buffer<float> focus(2 * channels * tile_width);
     Buffer<float> products(2 * count * tile_width);
     for (std::size_t first = range.begin; first < range.end; first += tile_width) {
       const std::size_t width = std::min(tile_width, range.end - first);
-      tile.place(points_.subspan(first, width));
+      tile.place(focus_.subspan(first, width));
       with_widest_vectors(
           [&](auto /*width*/) { tile.vectors(frequency_, focus.data(), &focus[channels * tile_width]); });
       for (std::size_t part = 0; part < 2; ++part) {
@@ -93,7 +93,7 @@ void PointSpread::columns(std::span<const std::size_t> indices, std::span<float>
                           Rows{focus.data(), 2 * channels, width, tile_width},
                           Rows{&products[part * count * tile_width], count, width, tile_width});
       }
-      const Rows out{&result[first], count, width, points_.size()};
+      const Rows out{&result[first], count, width, focus_.size()};
       for (std::size_t k = 0; k < count; ++k) {
         for (std::size_t p = 0; p < width; ++p) {
           out.data[k * out.stride + p] =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <backsolve/acoustic/finer_grid.hpp>
 #include <backsolve/acoustic/steering.hpp>
 #include <backsolve/inverse/linear_operator.hpp>
 
@@ -13,10 +14,14 @@ namespace backsolve::acoustic {
 /// Aᵀ swaps h and a.
 class PointSpread final : public inverse::LinearOperator<float> {
  public:
-  /// `beamformer` and `points` must outlive it. `grid` is the shape that the points form.
-  PointSpread(const Beamformer& beamformer, std::span<const Point> points, const Shape& grid,
-              double frequency)
-      : LinearOperator(grid, grid), beamformer_(beamformer), points_(points), frequency_(frequency) {}
+  /// The arguments must outlive it. `grid` is the shape that the focus points form.
+  PointSpread(const Beamformer& beamformer, const FinerGrid& sources, std::span<const Point> focus,
+              const Shape& grid, double frequency)
+      : LinearOperator(sources.shape(), grid),
+        beamformer_(beamformer),
+        sources_(sources.points()),
+        focus_(focus),
+        frequency_(frequency) {}
 
   void apply(std::span<const float> f, std::span<float> g) const override {
     spread(f, Role::source, Role::focus, g);
@@ -30,7 +35,8 @@ class PointSpread final : public inverse::LinearOperator<float> {
   void spread(std::span<const float> weights, Role from, Role to, std::span<float> map) const;
 
   const Beamformer& beamformer_;
-  std::span<const Point> points_;
+  std::span<const Point> sources_;
+  std::span<const Point> focus_;
   double frequency_;
 };
 

@@ -30,6 +30,11 @@ Source parse_source(std::string_view text) {
 }
 
 std::vector<Source> read_sources(const Dataset& table) {
+  for (const Variable& column : table.variables) {
+    const bool known =
+        contains({"x", "y", "z", "level", "tone"}, lower_case(column.name)) || column.type == Type::text;
+    if (!known) fail("the column '{}' is none of x, y, z, level and tone", printable(column.name));
+  }
   std::vector<Source> sources;
   for (const Point& position : read_points(table)) sources.emplace_back().position = position;
   for (const auto& [name, member] : {std::pair("level", &Source::level), std::pair("tone", &Source::tone)}) {

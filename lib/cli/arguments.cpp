@@ -42,6 +42,7 @@ Values parse_command_line(int argc, char** argv, const std::vector<Option>& opti
   app.set_help_flag();
   app.allow_extras();
   std::vector<CLI::Option*> declared;
+  declared.reserve(options.size());
   for (const Option& option : options) {
     // One value at a time, as text: the library would swallow the next input, and read "0,5" as 5.
     declared.push_back(option.value.empty()

@@ -1,13 +1,17 @@
 #include <backsolve/cli/arguments.hpp>
 #include <backsolve/cli/manual.hpp>
 #include <backsolve/cli/tool.hpp>
+#include <backsolve/core/memory.hpp>
 #include <backsolve/core/parallel.hpp>
 #include <backsolve/core/simd.hpp>
 #include <backsolve/io/formats.hpp>
 
 #include <malloc.h>
+#include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include <charconv>
 #include <csignal>
 
 // Only the tools that use BLAS link it.
@@ -77,6 +81,23 @@ std::vector<Option> common_options(const Declaration& tool, Settings& settings, 
   options.insert(options.end(), always.begin(), always.end());
   return options;
 }
+
+/// Runs before any shared library starts, and so before `getenv` works.
+void check_address_space(int /*count*/, char** arguments, char** environment) {
+  cpu_set_t cores;
+  if (openblas_get_config == nullptr || sched_getaffinity(0, sizeof(cores), &cores) != 0) return;
+  auto threads = static_cast<double>(CPU_COUNT(&cores));
+  constexpr std::string_view setting = "OMP_NUM_THREADS=";
+  for (; *environment != nullptr; ++environment) {
+    const std::string_view entry = *environment;
+    if (entry.starts_with(setting))
+      std::from_chars(*environment + setting.size(), *environment + entry.size(), threads);
+  }
+  if (has_room_for_blas(static_cast<std::size_t>(std::clamp(threads, 1.0, 128.0)))) return;
+  dprintf(STDERR_FILENO, "%s: %s\n", arguments[0], no_room_for_blas);
+  _exit(static_cast<int>(ExitStatus::bad_input));
+}
+[[gnu::section(".preinit_array"), gnu::used]] const auto before_libraries = &check_address_space;
 
 void prepare_process() {
   // Slabs are allocated and freed all the time: keep their pages, which the kernel would otherwise clear

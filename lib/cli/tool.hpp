@@ -48,9 +48,11 @@ class Tool {
 
   /// An option whose text becomes `target` through `parse`, which fails on a bad value.
   template <class Target, class Parse>
-  void option(std::string names, std::string value, Target& target, Parse parse, std::string help) {
+  void option(std::string names, std::string value, Target& target, const Parse& parse, std::string help) {
     add({std::move(names), std::move(value), std::move(help),
-         [&target, parse](const std::string& text) { target = parse(text); }});
+         [&target, convert = std::decay_t<Parse>(parse)](const std::string& text) {
+           target = convert(text);
+         }});
   }
 
   void option(std::string names, std::string value, std::string& target, std::string help) {
@@ -59,9 +61,13 @@ class Tool {
 
   /// An option that may be given many times.
   template <class Item, class Parse>
-  void list(std::string names, std::string value, std::vector<Item>& target, Parse parse, std::string help) {
+  void list(std::string names, std::string value, std::vector<Item>& target, const Parse& parse,
+            std::string help) {
     add({std::move(names), std::move(value), std::move(help),
-         [&target, parse](const std::string& text) { target.push_back(parse(text)); }, true});
+         [&target, convert = std::decay_t<Parse>(parse)](const std::string& text) {
+           target.push_back(convert(text));
+         },
+         true});
   }
 
   /// One of `words`, which name the values of `Enum` in order.

@@ -1,6 +1,7 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -37,6 +38,13 @@ double memory_limit() {
 }
 
 }  // namespace
+
+bool has_room_for_blas(std::size_t threads) {
+  const std::size_t bytes = threads * (std::size_t{129} << 20U);
+  void* trial =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return trial != MAP_FAILED && munmap(trial, bytes) == 0;
+}
 
 void require_memory(double bytes, std::string_view purpose) {
   if (bytes <= 4.0 * slab_bytes) return;

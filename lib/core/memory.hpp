@@ -15,6 +15,13 @@ inline constexpr std::size_t slab_bytes = std::size_t{4} << 20U;
 /// limit or `ulimit`. Sizes are doubles so that absurd products do not wrap around.
 void require_memory(double bytes, std::string_view purpose);
 
+/// Whether `ulimit` leaves room for the address space that OpenBLAS reserves for so many threads, once when
+/// it is loaded and again when they first call it. If there is none, it tries for ever.
+bool has_room_for_blas(std::size_t threads);
+inline constexpr const char* no_room_for_blas =
+    "the limit on address space leaves no room for OpenBLAS, which reserves 270 MB a thread; raise ulimit "
+    "-v, or lower OMP_NUM_THREADS";
+
 /// The widest vector register, and a cache line.
 inline constexpr std::align_val_t vector_alignment{64};
 

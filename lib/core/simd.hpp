@@ -21,8 +21,8 @@ namespace simd_detail {
 
 template <class T, std::size_t bytes>
 struct PackOf {
-  typedef T Type
-      __attribute__((vector_size(bytes)));  // NOLINT(modernize-use-using): g++ drops it from an alias
+  // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from an alias
+  typedef T Type __attribute__((vector_size(bytes)));
 };
 
 #ifdef __x86_64__

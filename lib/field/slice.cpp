@@ -3,6 +3,7 @@
 #include <backsolve/core/table.hpp>
 #include <backsolve/core/take.hpp>
 #include <backsolve/field/slice.hpp>
+#include <backsolve/field/statistics.hpp>
 #include <backsolve/inverse/imaging.hpp>
 
 #include <cmath>
@@ -146,6 +147,13 @@ Dataset select(Dataset dataset, const Selection& selection) {
       return std::isnan(value) ? infinity : std::abs(value - selection.range.low);
     };
     range.low = range.high = values.empty() ? missing : std::ranges::min(values, {}, distance);
+    const Statistics all = statistics_of(column);
+    const double margin =
+        (all.maximum - all.minimum) / static_cast<double>(all.count) + 1e-4 * std::abs(range.low);
+    if (!(selection.range.low >= all.minimum - margin && selection.range.low <= all.maximum + margin)) {
+      fail("{} = {} is outside the data, which runs from {:.8g} to {:.8g}", column.name, selection.range.low,
+           all.minimum, all.maximum);
+    }
   }
   const double slack = 1e-9 * (range.high - range.low) +
                        (column.type == Type::float32 && !single ? 1e-7 * std::abs(range.high) : 0);

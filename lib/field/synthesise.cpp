@@ -1,9 +1,10 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/memory.hpp>
 #include <backsolve/core/number.hpp>
 #include <backsolve/core/parallel.hpp>
 #include <backsolve/core/random.hpp>
 #include <backsolve/field/synthesise.hpp>
-#include <backsolve/inverse/dense_operator.hpp>
+#include <backsolve/numeric/vector_math.hpp>
 
 #include <cmath>
 
@@ -115,23 +116,23 @@ Dataset pairs(const SynthesisOptions& options) {
   const Array by_column(Type::float64, {size.columns, size.rows});
   Random(options.seed, "matrix").fill_normal(0, by_column.values<double>());
   for (std::size_t j = 0; j < size.columns; ++j) {
-    double norm = 0;
-    for (const double value : by_column.rows(j, 1).values<double>()) norm += square(value);
-    for (double& value : by_column.rows(j, 1).values<double>()) value /= std::sqrt(norm);
+    const auto column = by_column.values<double>().subspan(j * size.rows, size.rows);
+    const double norm = std::sqrt(numeric::dot(column, column));
+    for (double& value : column) value /= norm;
   }
   const Array matrix = by_column.transposed();
   const auto readers = joint_readers(2, [=](std::size_t first, std::size_t count) {
     const Array g(Type::float64, {count, size.rows});
     const Array f(Type::float64, {count, size.columns});
-    const inverse::DenseOperator<double> forward(matrix);
-    for (std::size_t i = 0; i < count; ++i) {
+    parallel_tasks(count, [&](std::size_t i) {
       Random random = Random(options.seed, "pair").child(first + i);
-      scatter(
-          random, options.density.value_or(0.1), [&] { return random.normal(); },
-          f.rows(i, 1).values<double>());
-      forward.apply(f.rows(i, 1).values<double>(), g.rows(i, 1).values<double>());
-      for (double& value : g.rows(i, 1).values<double>()) value += options.noise * random.normal();
-    }
+      const auto sparse = f.rows(i, 1).values<double>();
+      scatter(random, options.density.value_or(0.1), [&] { return random.normal(); }, sparse);
+      for (std::size_t m = 0; m < size.rows; ++m) {
+        g.values<double>()[i * size.rows + m] =
+            numeric::dot(sparse, matrix.rows(m, 1).values<double>()) + options.noise * random.normal();
+      }
+    });
     return std::vector{g, f};
   });
   const std::size_t count = options.count.value_or(100);

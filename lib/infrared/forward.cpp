@@ -13,8 +13,8 @@ Variable radiance_of(const Variable& temperature, UnitConversion kelvin, const R
     return convert_pixels(slab, Type::float64, [&](std::span<double> values, std::size_t first) {
       std::size_t at = first_row * temperature.row_size() + first;
       for (double& value : values) {
-        if (kelvin(value) <= 0) {
-          fail("the temperature {:.5g} at {} is below absolute zero; check --units", value,
+        if (kelvin(value) <= 0 || std::isinf(value)) {
+          fail("the temperature {:.5g} at {} is infinite or below absolute zero; check --units", value,
                temperature.describe_position(at));
         }
         value = radiometry.signal(kelvin(value), emissivity[at++ % emissivity.size()]);

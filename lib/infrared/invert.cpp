@@ -113,8 +113,8 @@ Dataset true_temperature(const Dataset& input, const InvertOptions& options, Rep
   report.note_later([=] {
     if (tally->range.low > tally->range.high)
       return std::string("no pixel has a temperature; check the settings");
-    const std::string found = fmt::format("{} from {:.5g} to {:.5g} {}", describe(measured.shape),
-                                          tally->range.low, tally->range.high, units);
+    std::string found = fmt::format("{} from {:.5g} to {:.5g} {}", describe(measured.shape), tally->range.low,
+                                    tally->range.high, units);
     if (tally->without_temperature == 0) return found;
     return found + fmt::format("; {} darker than the surroundings alone would make them, and so NaN",
                                counted(tally->without_temperature, "pixel"));

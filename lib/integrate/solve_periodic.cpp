@@ -1,10 +1,10 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/equation/derivative.hpp>
+#include <backsolve/integrate/initial_state.hpp>
 #include <backsolve/integrate/solve_periodic.hpp>
 #include <backsolve/integrate/spectral_model.hpp>
 
 #include <algorithm>
-#include <numeric>
 
 namespace backsolve::integrate {
 namespace {
@@ -20,7 +20,7 @@ struct Setting {
   CompiledEvolution evolution;
   PeriodicBox box;
   double start;
-  equation::Evaluator initial;
+  InitialState initial;
   std::vector<double> times;
   std::vector<double> positions;
 };
@@ -37,7 +37,8 @@ const equation::Condition& initial_condition(const equation::Problem& problem, c
   return *std::ranges::find_if(problem.conditions, defines);
 }
 
-Setting make_setting(const equation::Problem& problem, const Grid& grid) {
+Setting make_setting(const equation::Problem& problem, const SolveOptions& options) {
+  const Grid& grid = options.grid;
   if (!problem.unknowns.empty())
     fail("{} is unknown; give it a value with 'let', or estimate it with hpm-identify",
          problem.unknowns[0].name);
@@ -77,28 +78,7 @@ Setting make_setting(const equation::Problem& problem, const Grid& grid) {
   if (t.first < start || t.step < 0)
     fail_usage("the times of --grid must rise from the first time, {}", start);
   require_memory(16 * Grid{{x, t}}.point_count() * static_cast<double>(values.size()), "the grid");
-  const equation::Evaluator initial(values, {Expression::leaf(Kind::coordinate, "x")},
-                                    {Expression::leaf(Kind::coordinate, "t")});
-  return {evolution, box, start, initial, t.values(), x.values()};
-}
-
-/// (component, point)
-std::vector<Buffer<double>> initial_values(const Setting& setting, std::vector<double> positions) {
-  const PeriodicBox& box = setting.box;
-  for (double& x : positions) x -= box.length * std::floor((x - box.origin) / box.length);
-  std::vector<Buffer<double>> values(setting.evolution.components.size(), Buffer<double>(positions.size()));
-  std::vector<double*> results;
-  results.reserve(values.size());
-  for (Buffer<double>& component : values) results.push_back(component.data());
-  setting.initial.run(std::array<const double*, 1>{positions.data()}, {&setting.start, 1}, positions.size(),
-                      results);
-  for (const Buffer<double>& component : values) {
-    const auto bad = std::ranges::find_if_not(component, [](double value) { return std::isfinite(value); });
-    if (bad != component.end())
-      fail("an initial condition is not finite at x = {:.6g}",
-           positions[static_cast<std::size_t>(bad - component.begin())]);
-  }
-  return values;
+  return {evolution, box, start, {values, start, box, options.tolerance}, t.values(), x.values()};
 }
 
 /// One solution at one resolution, with each step checked against two of half its length.
@@ -108,20 +88,9 @@ class Run {
       : setting_(setting),
         model_(setting.evolution, setting.box, modes),
         tolerance_(tolerance),
-        time_(setting.start) {
+        time_(setting.start),
+        state_(setting.initial.state(modes)) {
     model_.set_coefficients({});
-    // From a finer grid, so that a kink or a narrow peak is not aliased or missed.
-    SpectralModel finer(setting.evolution, setting.box, std::max<std::size_t>(4 * modes, 2048));
-    Modes all(finer.modes());
-    for (const Buffer<double>& component : initial_values(setting, finer.positions())) {
-      finer.to_modes(component, all.data());
-      state_.insert(state_.end(), all.begin(), all.begin() + static_cast<std::ptrdiff_t>(modes));
-      const auto power = [](double sum, Complex mode) { return sum + std::norm(mode); };
-      const double tail =
-          std::accumulate(all.begin() + static_cast<std::ptrdiff_t>(modes), all.end(), 0.0, power);
-      holds_start_ = holds_start_ && tail <= 0.01 * std::accumulate(all.begin() + 1, all.end(), 0.0, power) +
-                                                 1e-26 * std::norm(all[0]);
-    }
   }
 
   /// (component, t, x), or nothing if the solution blew up or the work ran out.
@@ -133,7 +102,7 @@ class Run {
       if (!advance_to(setting_.times[row])) return std::nullopt;
       for (std::size_t c = 0; c < components; ++c) {
         const Array values = time_ == setting_.start
-                                 ? Array::of(initial_values(setting_, positions)[c])
+                                 ? Array::of(setting_.initial.values(positions)[c])
                                  : Array::of(setting_.box.evaluate(component(state_, c), positions));
         solution.assign((c * setting_.times.size() + row) * positions.size(), values);
       }
@@ -141,7 +110,6 @@ class Run {
     return solution;
   }
 
-  [[nodiscard]] bool holds_start() const { return holds_start_; }
   [[nodiscard]] double time() const { return time_; }
   [[nodiscard]] std::size_t steps() const { return steps_; }
   [[nodiscard]] bool exhausted() const {
@@ -207,7 +175,6 @@ class Run {
   std::size_t steps_ = 0;
   Modes state_;
   std::vector<double> sizes_;  // the largest squared variation of each component so far
-  bool holds_start_ = true;
 };
 
 /// The largest difference in any field, beside that field's variation.
@@ -227,15 +194,15 @@ double disagreement(const Setting& setting, const Array& a, const Array& b) {
 }  // namespace
 
 Dataset solve_periodic(const equation::Problem& problem, const SolveOptions& options, Report& report) {
-  const Setting setting = make_setting(problem, options.grid);
+  const Setting setting = make_setting(problem, options);
   std::optional<Array> best;
   double error = infinity;
   double step_tolerance = options.tolerance;
   double last_failure = missing;
   std::string effort;
   for (std::size_t modes = fewest_modes; modes <= most_modes && error > options.tolerance; modes *= 2) {
+    if (!setting.initial.fits_in(modes) && 2 * modes <= most_modes) continue;
     Run run(setting, modes, std::max(step_tolerance, 1e-14));
-    if (!run.holds_start() && 2 * modes <= most_modes) continue;
     const std::optional<Array> solution = run.solve();
     if (solution) {
       error = best ? disagreement(setting, *solution, *best) : infinity;
@@ -258,6 +225,7 @@ Dataset solve_periodic(const equation::Problem& problem, const SolveOptions& opt
   if (!best)
     fail("the solution blows up or stops being real near t = {:.4g}; check the signs, or end before then",
          last_failure);
+  error = std::max(error, setting.initial.error());
   if (error > options.tolerance)
     report.doubt(fmt::format("the solution has not converged: its error may be {:.2g} of its range", error));
   report.note("{}; the last refinement changed the solution by {:.2g} of its range", effort, error);

@@ -41,6 +41,7 @@ PictureAnalyser<T>::PictureAnalyser(const LinearOperator<T>& forward, const Opti
   numeric::Frequencies in_scene = transform_.frequencies();
   const auto curvatures = [&](std::vector<double>& frequencies) {
     std::vector<double> values;
+    values.reserve(frequencies.size());
     for (double& omega : frequencies)
       values.push_back(2 - 2 * std::cos(omega /= static_cast<double>(optics.decimation)));
     return values;
@@ -70,7 +71,7 @@ PictureStatistics PictureAnalyser<T>::analyse(std::span<const T> picture) const 
   for (std::size_t i = 0; i < coefficients.size(); ++i) energy[pools_[i]] += square(double{coefficients[i]});
   PictureStatistics statistics{high_frequency_spread(transform_.frequencies(), coefficients), 1};
   double best = infinity;
-  for (int half_octave = 24; half_octave >= -40; --half_octave) {
+  for (int half_octave = 24; half_octave >= -36; --half_octave) {
     const double weight = std::exp2(half_octave / 2.0);
     double residual = 0;
     double freedom = 0;

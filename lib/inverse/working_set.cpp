@@ -109,6 +109,13 @@ Summary WorkingSet<T>::solve(double lambda, const Stopping& stopping) {
 }
 
 template <class T>
+Summary WorkingSet<T>::select_and_refit(double share, const Stopping& stopping) {
+  const Summary summary = solve(2 * share * largest_slope_, stopping);
+  refit(0, 1e-6 * largest_slope_);
+  return summary;
+}
+
+template <class T>
 void WorkingSet<T>::copy_solution(std::span<T> f) const {
   std::ranges::fill(f, 0);
   for (std::size_t k = 0; k < indices_.size(); ++k)
@@ -129,8 +136,12 @@ double WorkingSet<T>::cross_validate() {
   for (double share = 0.7; share > floor && rises < 4; share *= 0.7) {
     const double lambda = 2 * share * largest_slope_;
     solve(lambda, {1000, 1e-3 * share});
-    // Near as many entries as data, the score is the ratio of two small and noisy numbers.
-    if (static_cast<double>(indices_.size()) > 0.9 * rows) break;
+    // Near as many entries as data, the score is the ratio of two small and noisy numbers. If it has not
+    // turned up by then, the data shows no noise.
+    if (static_cast<double>(indices_.size()) > 0.9 * rows) {
+      if (rises < 2) return 2 * floor * largest_slope_;
+      break;
+    }
     rises = score() < best_score ? 0 : rises + 1;
     if (rises > 0) continue;
     best_score = score();

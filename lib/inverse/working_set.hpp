@@ -20,6 +20,10 @@ class WorkingSet {
   /// ‖Hᵀg‖∞.
   Summary solve(double lambda, const Stopping& stopping);
 
+  /// Solves with λ at `share` of the value that gives zero, which picks the entries, and then without λ on
+  /// those alone, which takes away its bias.
+  Summary select_and_refit(double share, const Stopping& stopping);
+
   void copy_solution(std::span<T> f) const;
 
   /// The λ that minimises generalised cross-validation, ‖g − H f‖² / (1 − k/m)² with k entries in use, along

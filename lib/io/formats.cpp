@@ -77,10 +77,10 @@ Dataset read_by_content(const FilePointer& file, const std::string& variable) {
 }  // namespace
 
 Dataset read_dataset(const std::string& source, Naming naming) {
-  const auto [path, variable] = split_source(source);
+  std::string path;
+  std::tie(path, naming.variable) = split_source(source);
   const std::string place = display_name(path);
-  naming.variable = variable;
-  return at_place(place, [&, &path = path] {
+  return at_place(place, [&] {
     const FilePointer file = File::open(path);
     if (file->size() == 0) fail("is empty{}", path == "-" ? "; did the command before this one fail?" : "");
     Dataset dataset = read_by_content(file, naming.variable);

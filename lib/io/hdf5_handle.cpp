@@ -22,7 +22,8 @@ void fail_library() {
 
 Handle::Handle(hid_t id)
     : id_(new hid_t(check(id)), [](const hid_t* owned) {
-        H5Idec_ref(*owned);
+        // After a failed write, closing flushes again, and HDF5 1.14 crashes on that.
+        if (std::uncaught_exceptions() == 0) H5Idec_ref(*owned);
         delete owned;
       }) {}
 

@@ -87,6 +87,11 @@ void write_text_table(const Dataset& dataset, const File& file, char separator, 
   Dataset table;
   table.variables = columns_of(as_table(dataset));
   note_left_out(dataset, table, "a text table", report);
+  Names with_units;
+  for (const Variable& column : table.variables) {
+    if (!column.units().empty()) with_units.push_back(column.name + " in " + column.units());
+  }
+  if (!with_units.empty()) report.note("text leaves out the units: {}", listing(with_units));
   Names header;
   bool numbered = true;
   for (const Variable& column : table.variables) {

@@ -1,7 +1,9 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/memory.hpp>
 #include <backsolve/numeric/dense.hpp>
 
 #include <cblas.h>
+#include <omp.h>
 
 #include <algorithm>
 #include <limits>
@@ -18,7 +20,11 @@ void dpotri_(const char* uplo, const int* n, double* a, const int* lda, int* inf
 namespace backsolve::numeric {
 namespace {
 
+/// Every call passes through here before it reaches the library.
 int length(std::size_t size) {
+  static const bool has_room =
+      has_room_for_blas(static_cast<std::size_t>(std::max(omp_get_max_threads(), omp_get_num_threads())));
+  if (!has_room) fail("{}", no_room_for_blas);
   if (size > std::numeric_limits<int>::max()) fail("a matrix with a side of {} is too large", size);
   return static_cast<int>(size);
 }
@@ -53,11 +59,6 @@ void multiply(MatrixView<const float> a, MatrixView<const float> b, MatrixView<f
 void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, double scale,
               double keep) {
   product(a, b, c, scale, keep, cblas_dgemm, cblas_dgemv);
-}
-
-void add_gram(MatrixView<const std::complex<float>> x, float scale, std::complex<float>* sum) {
-  cblas_cherk(CblasRowMajor, CblasLower, CblasConjTrans, length(x.columns), length(x.rows), scale, x.data,
-              length(x.stride), 1, sum, length(x.columns));
 }
 
 void absorb_rows(MatrixView<double> r, MatrixView<double> rows, std::size_t triangular_rows) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <complex>
 #include <cstddef>
 #include <type_traits>
 
@@ -39,9 +38,6 @@ void multiply(MatrixView<const float> a, MatrixView<const float> b, MatrixView<f
               float keep = 0);
 void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, double scale = 1,
               double keep = 0);
-
-/// The lower triangle of `sum` += scale * xᴴx. Both are stored by rows.
-void add_gram(MatrixView<const std::complex<float>> x, float scale, std::complex<float>* sum);
 
 // The matrices below are stored by columns.
 

@@ -125,6 +125,18 @@ double Flow::change(const Estimate& estimate) const {
   return std::sqrt(squares / static_cast<double>(unmoved.size())) / setting_.record.spread;
 }
 
+double Flow::reach(const Estimate& estimate) {
+  const std::size_t modes = efficient_modes(static_cast<std::size_t>(estimate.weights.size() + 1) / 2);
+  integrate::SpectralModel& spectral = model(modes, estimate.lambda);
+  spectral.split(initial_state(estimate.weights, modes), window_.front().time);
+  const Modes& rates = spectral.linear();
+  for (std::size_t k = 1; k < modes; ++k) {
+    if (std::abs(rates[k] - rates[0]) * (window_.back().time - window_.front().time) > 1)
+      return 1 / setting_.box.wavenumber(k);
+  }
+  return 0;
+}
+
 bool Flow::is_ill_posed(const Estimate& estimate) {
   const std::size_t modes = efficient_modes(static_cast<std::size_t>(estimate.weights.size() + 1) / 2);
   const double growth = fastest_growth(window_.back().time - window_.front().time);

@@ -49,6 +49,10 @@ class Flow {
   /// The root mean square difference of the last snapshot from the initial state, beside the record's spread.
   [[nodiscard]] double change(const Estimate& estimate) const;
 
+  /// The length 1/k of the longest wave that the window changes by a radian or a factor of e, beside the
+  /// mean.
+  double reach(const Estimate& estimate);
+
   /// Whether waves that the state holds grow the faster the shorter they are, by a factor that matters.
   bool is_ill_posed(const Estimate& estimate);
 

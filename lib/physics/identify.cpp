@@ -8,7 +8,15 @@ namespace {
 
 using Eigen::Index;
 
-constexpr double box_over_span = 1.25;
+/// Boxes for open ends, as multiples of the data's span.
+constexpr std::array box_sizes{1.25, 2.0, 4.0};
+/// In units of the flow's reach: what happens at one end must not be felt through the gap at the other.
+constexpr double needed_gap = 6;
+
+integrate::PeriodicBox open_box(const Record& record, double size) {
+  const double span = record.range.high - record.range.low;
+  return {record.range.low, size * span, (size - 1) * span};
+}
 
 void require_identifiable_form(const equation::Problem& problem, const integrate::Evolution& evolution) {
   const auto refuse = [](const std::string& cause) { throw Error(ExitStatus::bad_input, cause, true); };
@@ -42,8 +50,7 @@ integrate::PeriodicBox choose_box(const equation::Problem& problem, const Record
   const auto declared = problem.ranges.find('x');
   if (declared != problem.ranges.end() && declared->second.periodic)
     return {declared->second.low, declared->second.high - declared->second.low};
-  const double span = record.range.high - record.range.low;
-  const integrate::PeriodicBox open{record.range.low, box_over_span * span, (box_over_span - 1) * span};
+  const integrate::PeriodicBox open = open_box(record, box_sizes[0]);
   const std::vector<Snapshot>& all = record.snapshots;
   const std::optional<double> period = grid_period(all.front());
   if (!period || all.size() < 3 || all.front().x != all.back().x) return open;
@@ -90,7 +97,16 @@ Dataset identify(const Dataset& data, const std::vector<equation::Source>& sourc
 
   FlowSetting setting{evolution, record, choose_box(problem, record), {}};
   for (const equation::Unknown& unknown : problem.unknowns) setting.bounds.push_back(unknown.bounds);
-  const RecordFit fit = fit_record(setting, problem.unknowns, report);
+  RecordFit fit = fit_record(setting, problem.unknowns, report);
+  for (const double size : std::span(box_sizes).subspan(1)) {
+    // A poor fit may also have underestimated the reach.
+    if (setting.box.gap == 0 || needed_gap * fit.reach * (fit.fault.empty() ? 1 : 3) < setting.box.gap) break;
+    setting.box = open_box(record, size);
+    report.detail("again, in a box of {} times the data's span", size);
+    RecordFit wider = fit_record(setting, problem.unknowns, report);
+    if (wider.fault.empty() || !fit.fault.empty()) fit = std::move(wider);
+  }
+  if (!problem.conditions.empty()) report.note("the problem's conditions are not used");
   const Vector errors = standard_errors(fit.knowledge.root);
   check_separation(problem, fit.knowledge.root, errors, report);
   if (!fit.fault.empty() && report.status().empty()) {

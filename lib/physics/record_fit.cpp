@@ -88,6 +88,7 @@ class RecordFitter {
                                : fit.estimate.lambda,
                            fit.root};
       ++result_.windows;
+      result_.reach = std::max(result_.reach, Flow(setting_, rest.first(length)).reach(fit.estimate));
       squares += square(fit.prior.noise) * static_cast<double>(fit.residuals.size());
       points += static_cast<double>(fit.residuals.size());
       rest = rest.subspan(length);
@@ -157,11 +158,15 @@ class RecordFitter {
       if (wanted + 1 == rest.size()) wanted = rest.size();  // a snapshot alone would tell nothing
       report_.detail("snapshots from t = {:.6g} to {:.6g}", rest[0].time, rest[wanted - 1].time);
       const WindowFit longer = fit_window(setting_, rest.first(wanted), result_.knowledge, fit, report_);
+      const double chance =
+          1.05 + 3 / std::sqrt(static_cast<double>(fit.residuals.size()));  // in the noise's estimate
       if (fault_of(rest.first(wanted), longer, 0).empty() &&
-          longer.prior.noise < std::max(2 * fit.prior.noise, negligible_misfit)) {
+          longer.prior.noise < std::max(chance * fit.prior.noise, negligible_misfit)) {
         fit = longer;
         length = wanted;
       } else {
+        // Perhaps the ends were felt. A longer window is wanted, and so is a box that would allow it.
+        result_.reach = std::max(result_.reach, Flow(setting_, rest).reach(fit.estimate));
         longest_ = wanted > 2 * length ? (length + wanted) / 2 : length;
       }
     }

@@ -7,6 +7,8 @@ namespace backsolve::physics {
 struct RecordFit {
   Knowledge knowledge;  ///< Of λ, from all windows.
   double noise = 0;     ///< Beside the record's spread.
+  double reach = 0;  ///< How far the flow carries or spreads things within a window, or the record if windows
+                     ///< fell short.
   std::size_t windows = 0;
   std::string fault;  ///< Why the fit does not explain the data; empty if it does.
 };

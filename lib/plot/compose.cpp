@@ -47,8 +47,9 @@ std::string position_label(const Dataset& dataset, const std::string& axis, std:
   const Variable* coordinate = dataset.coordinate(axis);
   if (coordinate == nullptr) return fmt::format("{} {}", axis, index);
   const Array value = coordinate->read(index, 1);
-  const std::string text =
-      is_real(value.type()) ? fmt::format("{:.6g}", value.numbers()[0]) : value.text_at(0);
+  const std::string text = is_real(value.type()) ? fmt::format("{:.{}g}", value.numbers()[0],
+                                                               std::abs(value.numbers()[0]) < 1e5 ? 6 : 12)
+                                                 : value.text_at(0);
   return std::string(trim(fmt::format("{} = {} {}", axis, text, pretty_units(coordinate->units()))));
 }
 

@@ -94,7 +94,7 @@ std::vector<Panel> coefficient_panels(const Dataset& table, const PlotOptions& o
   const std::vector<double> spreads = table.at("std").numbers();
   std::vector<Panel> panels;
   for (std::size_t i = 0; i < std::min(names.size(), options.panels); ++i) {
-    const Panel panel{fmt::format("{} = {:.6g} ± {:.2g}", names.text_at(i), estimates[i], spreads[i]),
+    const Panel panel{fmt::format("{} = {:.6g}, std {:.2g}", names.text_at(i), estimates[i], spreads[i]),
                       {"", {}, false},
                       {names.text_at(i), {}},
                       0.8,
@@ -167,7 +167,7 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
                   values.take(0, members).numbers(),
                   {}};
       if (!options.by.empty())
-        curve.label = trim(fmt::format("{} {} = {:.6g}", curve.label, options.by, key));
+        curve.label = trim(fmt::format("{} {} = {:.12g}", curve.label, options.by, key));
       if (spreads.size() == rows) curve.spread = spreads.take(0, members).numbers();
       curve.as_points = looks_scattered(curve.x);
       panel.curves.push_back(std::move(curve));

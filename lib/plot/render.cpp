@@ -139,10 +139,12 @@ void draw_legend(Canvas& canvas, const Box& box, const Panel& panel) {
   const Names entries = legend_of(panel);
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const bool is_band = i >= panel.curves.size() || panel.curves[i].label.empty();
-    const Box swatch{box.right() + bar_gap, box.top + legend_row * static_cast<double>(i) + (is_band ? 2 : 4),
-                     10, is_band ? 7.0 : 3.0};
+    const double thickness = !is_band ? 3 : (panel.curves[0].as_points ? 0.8 : 7);
+    const Box swatch{box.right() + bar_gap,
+                     box.top + legend_row * static_cast<double>(i) + (legend_row - thickness) / 2, 10,
+                     thickness};
     canvas.fill(std::array{swatch.at(0, 0), swatch.at(1, 0), swatch.at(1, 1), swatch.at(0, 1)},
-                curve_colour(is_band ? 0 : i), is_band ? 0.22 : 1);
+                curve_colour(is_band ? 0 : i), thickness > 3 ? 0.22 : 1);
     canvas.text(entries[i], {swatch.right() + 4, swatch.at(0, 0.5).y}, 0, tick_font);
   }
 }

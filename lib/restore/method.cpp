@@ -78,7 +78,7 @@ Solutions solve_items(const Variable& data, std::size_t size, Type type, const M
       report.detail("{} {}: lambda {:.6g}, {}, misfit {:.4g}", data.axes[0], first + i, outcomes[i].lambda,
                     counted(summary.iterations, "iteration"), outcomes[i].misfit);
       if (summary.termination == Termination::diverged)
-        report.doubt("the deconvolution overflowed; try --precision double");
+        report.doubt("the deconvolution diverged; try --precision double");
       if (summary.termination == Termination::iteration_limit && !method.iterations) {
         report.doubt(
             fmt::format("the deconvolution did not converge in {} iterations; raise --lambda or --iterations",

@@ -11,6 +11,15 @@ namespace {
 
 using inverse::Prior;
 
+// Beside the picture's spread.
+/// Data with less noise is treated as having this much: beyond, the solution only creeps.
+constexpr double least_noise = 3e-4;
+/// Rounded to single precision, HᵀH has eigenvalues near −1e-7, which a weaker prior does not hold in check.
+constexpr double least_single_lambda = 2e-5;
+
+template <class T>
+ItemSolver make_solver(const inverse::Optics& optics, const Method& method);
+
 template <class T>
 class PictureSolver {
  public:
@@ -30,7 +39,7 @@ class PictureSolver {
     if (!method.lambda || (!method.iterations && !method.tolerance)) analyser_.emplace(*forward_, optics);
   }
 
-  Outcome solve(std::size_t /*index*/, const Array& picture, const Array& scene) {
+  Outcome solve(std::size_t index, const Array& picture, const Array& scene) {
     // Blur keeps constants and the filter priors ignore them, so the mean is set aside, to spare the
     // precision.
     const std::vector<double> values = picture.numbers();
@@ -45,24 +54,38 @@ class PictureSolver {
                            [=](double value) { return static_cast<T>((value - offset) / scale); });
 
     inverse::PictureStatistics statistics = analyser_ ? analyser_->analyse(g) : inverse::PictureStatistics{};
-    statistics.noise = std::max(statistics.noise, 1e-5);
+    statistics.noise = std::max(statistics.noise, least_noise);
     Outcome outcome;
     outcome.lambda = method_.lambda ? *method_.lambda / scale : automatic_lambda(statistics);
+    if (std::is_same_v<T, float> && filters_ && outcome.lambda < least_single_lambda && !method_.precision) {
+      if (!in_double_) in_double_ = make_solver<double>(optics_, method_);
+      return in_double_(index, picture, scene);
+    }
     outcome.sharper_than_blur = statistics.sharper_than_blur && !method_.lambda;
     outcome.summary = minimise(g, outcome.lambda, statistics.noise);
     outcome.misfit = scale * std::sqrt(inverse::misfit<T>(*forward_, f_, g) / count);
     outcome.lambda *= scale;
+    if (!(outcome.misfit <= 2 * spread + 1e-3 * scale))
+      outcome.summary.termination = inverse::Termination::diverged;
 
-    T* out = scene.values<T>().data();
-    for (std::size_t y = 0; y < optics_.scene.rows; ++y) {
-      const T* row = &f_[(top_ + y) * frame_.columns + left_];
-      for (std::size_t x = 0; x < optics_.scene.columns; ++x)
-        *out++ = static_cast<T>(offset + scale * row[x]);
+    if (scene.type() == Type::float32) {
+      copy_scene(offset, scale, scene.values<float>().data());
+    } else {
+      copy_scene(offset, scale, scene.values<double>().data());
     }
     return outcome;
   }
 
  private:
+  template <class Stored>
+  void copy_scene(double offset, double scale, Stored* out) const {
+    for (std::size_t y = 0; y < optics_.scene.rows; ++y) {
+      const T* row = &f_[(top_ + y) * frame_.columns + left_];
+      for (std::size_t x = 0; x < optics_.scene.columns; ++x)
+        *out++ = static_cast<Stored>(offset + scale * row[x]);
+    }
+  }
+
   /// A filter prior is a Laplace law on details of the size σ / √weight, whence λ ∝ σ·√weight; the factors
   /// did best on real thermal pictures. For l1, the threshold is twice the noise that reaches an entry
   /// through Hᵀ.
@@ -127,6 +150,7 @@ class PictureSolver {
   std::optional<inverse::FilterPrior<T>> filters_;
   std::optional<inverse::Admm<T>> admm_;
   std::optional<inverse::PictureAnalyser<T>> analyser_;
+  ItemSolver in_double_;
 };
 
 template <class T>
@@ -136,7 +160,8 @@ ItemSolver make_solver(const inverse::Optics& optics, const Method& method) {
 
 }  // namespace
 
-ItemSolver picture_solver(const inverse::Optics& optics, const Method& method, Type type) {
+ItemSolver picture_solver(const inverse::Optics& optics, const Method& method) {
+  const Type type = method.precision == Precision::double_precision ? Type::float64 : Type::float32;
   const double arrays = method.prior == Prior::wavelet ? 32 : 24;
   require_memory(arrays * static_cast<double>(element_size(type)) * static_cast<double>(optics.scene.rows) *
                      static_cast<double>(optics.scene.columns),

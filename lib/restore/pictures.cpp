@@ -53,7 +53,8 @@ Dataset deconvolve_pictures(const Dataset& input, const DeconvolveOptions& optio
   const bool is_map = input.stage("beamformer") != nullptr;
   const Method method =
       options.method.settled(is_map ? inverse::Prior::non_negative : inverse::Prior::hessian, Solver::fista);
-  const Type type = method.precision == Precision::double_precision ? Type::float64 : Type::float32;
+  const Type type =
+      method.precision == Precision::double_precision ? Type::float64 : floating_type(picture.type);
 
   const std::optional<RadianceScale> scale = radiance_scale(input, picture);
   const Variable linear =
@@ -64,7 +65,7 @@ Dataset deconvolve_pictures(const Dataset& input, const DeconvolveOptions& optio
               optics.decimation > 1 ? ", to " + describe(optics.scene.shape()) : "");
   Variable scene = solve_items(
                        as_stack(linear, 2), optics.scene.size(), type, method,
-                       [=] { return picture_solver(optics, method, type); }, report)
+                       [=] { return picture_solver(optics, method); }, report)
                        .values.reshaped(picture.axes, inverse::with_extent(picture, optics.scene));
   if (scale) scene = scale->converted(scene, type, &RadianceScale::temperature);
 

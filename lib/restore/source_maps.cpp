@@ -1,10 +1,16 @@
 #include <backsolve/acoustic/beamform.hpp>
 #include <backsolve/acoustic/point_spread.hpp>
 #include <backsolve/core/error.hpp>
+#include <backsolve/inverse/working_set.hpp>
 #include <backsolve/restore/deconvolve.hpp>
 
 namespace backsolve::restore {
 namespace {
+
+constexpr double steps_in_beam = 8;
+/// Beside the strongest: 25 dB. Without the diagonal, sources spread evenly add up to no map at all, so plain
+/// least squares would add any amount of them for the slightest gain. A small penalty keeps them out.
+constexpr double faintest_source = 0.003;
 
 struct MapProblem {
   acoustic::Beamformer beamformer;
@@ -12,6 +18,7 @@ struct MapProblem {
   Shape grid;
   std::vector<double> lines;  // (map, line) in hertz, padded with NaN
   Method method;
+  double beam_at_1kHz = 0;
 
   Outcome solve(std::size_t index, const Array& map, const Array& sources) const {
     std::ranges::fill(sources.values<float>(), 0);
@@ -23,10 +30,21 @@ struct MapProblem {
                  std::abs(std::ranges::max(given, {}, [](float value) { return std::abs(value); })));
     Buffer<float> g(given.size());
     std::ranges::transform(given, g.begin(), [=](float value) { return value / scale; });
-    Method scaled = method;
-    if (scaled.lambda) *scaled.lambda /= scale;
-    Outcome outcome = solve_sparse<float>(acoustic::PointSpread(beamformer, points, grid, lines[index]), g,
-                                          scaled, sources.values<float>());
+    const acoustic::FinerGrid places(points, grid, beam_at_1kHz * 1000 / lines[index] / steps_in_beam);
+    const acoustic::PointSpread spread(beamformer, places, points, grid, lines[index]);
+    Buffer<float> f(spread.input_size());
+    Outcome outcome;
+    if (!method.lambda && method.solver == Solver::working_set) {
+      inverse::WorkingSet<float> working_set(spread, g, method.prior == inverse::Prior::non_negative);
+      outcome.summary = working_set.select_and_refit(faintest_source, method.stopping({2000, 1e-5}));
+      working_set.copy_solution(f);
+      outcome.misfit = std::sqrt(inverse::misfit<float>(spread, f, g) / static_cast<double>(g.size()));
+    } else {
+      Method scaled = method;
+      if (scaled.lambda) *scaled.lambda /= scale;
+      outcome = solve_sparse<float>(spread, g, scaled, f);
+    }
+    places.gather(f, sources.values<float>());
     for (float& value : sources.values<float>()) value *= scale;
     outcome.lambda *= scale;
     outcome.misfit *= scale;
@@ -108,6 +126,7 @@ Dataset deconvolve_source_maps(const Dataset& input, const Method& method, Repor
   }
   problem->grid = {power.shape.begin() + (lines.rank() > 1 ? 1 : 0), power.shape.end()};
   problem->lines = lines.numbers();
+  problem->beam_at_1kHz = beam_width(problem->beamformer.array, problem->points);
 
   // The lines of a band are solved one by one, because a tone's point-spread is not the band's mean.
   const Variable data =
@@ -120,7 +139,7 @@ Dataset deconvolve_source_maps(const Dataset& input, const Method& method, Repor
       Variable{power.name, {"frequency", "point"}, {maps, size}, Type::float32, power.attributes, readers[0]}
           .reshaped(power.axes, power.shape);
   sources.attributes["quantity"] = "source_power";
-  sources.attributes["beam_width_at_1kHz"] = beam_width(problem->beamformer.array, problem->points);
+  sources.attributes["beam_width_at_1kHz"] = problem->beam_at_1kHz;
   Dataset result = input.derived(sources);
   result.model.clear();
   Variable misfits{"misfit", {power.axes[0]}, {maps}, Type::float64, {}, readers[1]};

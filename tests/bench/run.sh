@@ -6,7 +6,7 @@ mkdir -p "$1/bench"
 cd "$1/bench"
 
 grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2
-"$BACKSOLVE_BIN/beamform" --version
+"$BACKSOLVE_BIN/deconv-ista" --version
 "$1/peers/bin/pip" list --format freeze 2>/dev/null | grep -E '^(acoular|deepinv|torch|scikit-image)=' | xargs
 for benchmark in "$here"/bench_*.py; do
   echo

@@ -63,6 +63,15 @@ def test_deconvolved_sources_have_their_places_and_levels(run, options):
     assert abs(found["level"] - truth[:, 2]).max() < 0.3
 
 
+@pytest.mark.parametrize(("tone", "step"), [(4000, 0.02), (4000, 0.05), (12000, 0.02)])
+def test_sources_between_grid_points_leave_no_ghosts(run, tone, step):
+    sources = f"--source x=0.21,y=0.11,z=1,level=80,tone={tone} --source x=-0.23,y=-0.11,z=1,level=70,tone={tone + 100}"
+    grid = f"--grid x=-0.5:0.5:{step},y=-0.5:0.5:{step},z=1 --freq {tone - 200}:{tone + 300} --sum"
+    found = table(run(f"arrayforward {sources} | beamform {grid} | deconv-ista | field-peaks --format csv").stdout)
+    assert list(found["level"]) == pytest.approx([80, 70], abs=0.3)
+    assert list(found["x"]) == pytest.approx([0.21, -0.23], abs=0.005)
+
+
 def test_noise_sources_line_by_line_and_after_a_crop(run):
     run(
         "arrayforward --source x=0.2,y=0.1,z=1,level=80 --source x=-0.2,z=1,level=75 --duration 20 --mics spiral:40:1 -o run.h5"

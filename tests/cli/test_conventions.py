@@ -130,11 +130,15 @@ def test_data_larger_than_memory_passes_through(run):
     run(f"{cap} irinvert --apparent --units K - < <(field-convert stack.tif --quantity apparent) -o out.h5")
     run(f"{cap} field-compare out.h5 stack.tif --tolerance 0.001; rm out.h5 stack.tif")
     run("arrayforward --source z=1,tone=4000 --duration 60 -o long.h5")
-    run(
-        "ulimit -v 750000; cat long.h5 | OMP_NUM_THREADS=2 beamform --grid x=0,y=0,z=1 --freq 3800:4200 --sum -o map.h5"
-    )
+    run(f"{cap} cat long.h5 | beamform --grid x=0,y=0,z=1 --freq 3800:4200 --sum -o map.h5")
     os.remove("long.h5")
     assert read("map.h5").item() == pytest.approx(4e-10 * 10**9.4, rel=0.01)
+
+
+def test_no_room_for_linear_algebra_is_no_hang(run, refuses):
+    run("field-synth --kind pairs --count 2 -o p.h5")
+    for kilobytes in (250000, 480000):
+        refuses(f"ulimit -v {kilobytes}; OMP_NUM_THREADS=2 timeout 60 deconv-ista p.h5:g --matrix p.h5:H", "ulimit -v")
 
 
 def test_bad_input(run, refuses):

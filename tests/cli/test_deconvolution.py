@@ -71,6 +71,16 @@ def test_cropped_picture_under_a_slanted_blur_at_any_scale(run, prior, scale):
     assert rms(error[4:-4, 4:-4]) < 0.25 * rms(g - truth)
 
 
+@pytest.mark.parametrize("options", ["", "--boundary reflect", "--prior wavelet", "--iterations 700"])
+def test_picture_without_noise_on_a_large_offset(run, options):
+    run("field-synth --size 83x61 -o f.h5")
+    truth = 101325 + 1e-3 * read("f.h5").astype(float)
+    g = scipy.ndimage.gaussian_filter(truth, 1.5)
+    write("g.h5", g=g)
+    run(f"deconv-ista g.h5 --psf gaussian:1.5 {options} -o back.h5")
+    assert rms(read("back.h5") - truth) < 0.5 * rms(g - truth)
+
+
 def test_signal_and_flat_picture(run):
     truth = np.repeat([0, 3, 1, 4, 0], 40).astype(float)
     g = scipy.ndimage.gaussian_filter1d(truth, 3) + 0.005 * RANDOM.normal(size=200)

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.io
+import scipy.special
 from conftest import ROOT
 from references import PUBLISHED, identify_pairs, integrate, read, table, write_snapshots
 
@@ -33,6 +34,13 @@ BURGERS = "u_t + a*u*u_x = b*u_xx"
 def test_solutions_match_closed_forms(run, problem, exact):
     run(f"pde-solve -e '{problem}' -e '{CIRCLE}' -o u.h5")
     np.testing.assert_allclose(read("u.h5", "u"), exact(read("u.h5", "t")[:, None], read("u.h5", "x")), atol=2e-6)
+
+
+def test_initial_state_with_a_jump(run):
+    run(f"pde-solve -e 'u_t = u_xx; u = x at t = 0; {CIRCLE}' --grid t=0.05:1:0.05 -o u.h5")
+    t, x = read("u.h5", "t")[:, None], read("u.h5", "x")
+    exact = np.pi - sum(2 / n * np.exp(-n * n * t) * np.sin(n * x) for n in range(1, 60))
+    np.testing.assert_allclose(read("u.h5"), exact, atol=2 * np.pi * 2e-6)
 
 
 def test_problems_that_cannot_be_solved(run, refuses):
@@ -92,13 +100,42 @@ def test_coefficients_in_si_units_need_no_guess(run, name):
     scores = []
     for noise in [0] + [0.01] * 12:
         write_snapshots("s.csv", times, x, u, rows, [90] * len(rows), noise, random)
-        # Open ends can only imitate strong inflow, to about 1e-3.
-        ends = f"; x in [0, {length}] periodic" if name == "nonlinear diffusion" and not noise else ""
-        fit = table(run(f"hpm-identify s.csv -e '{equation}{ends}' --format csv").stdout)
+        fit = table(run(f"hpm-identify s.csv -e '{equation}' --format csv").stdout)
         assert fit["estimate"] == pytest.approx(truth, rel=0.2 if noise else 2e-4)
         scores += list(abs(fit["estimate"] - truth) / fit["std"]) if noise else []
     assert np.mean(np.array(scores) < 1.96) >= 0.85
     assert np.median(scores) > 0.3
+
+
+def cooling_rod(t, x):
+    return 20 + sum(
+        size * np.exp(-1.1e-4 * (n * np.pi / 0.3) ** 2 * t) * np.sin(n * np.pi * x / 0.3)
+        for n, size in ((1, 40), (2, 15), (3, 8))
+    )
+
+
+@pytest.mark.parametrize(
+    ("equation", "truth", "exact", "t", "x"),
+    [
+        ("u_t = k*u_xx", [1.1e-4], cooling_rod, np.arange(50) * 2.0, np.linspace(0.01, 0.29, 8)),
+        ("u_t = k*u_xx", [1.1e-4], cooling_rod, np.arange(50) * 2.0, np.linspace(0, 0.3, 31)),
+        (
+            "u_t = k*u_xx",
+            [1e-9],
+            lambda t, x: scipy.special.erfc(x / np.sqrt(4e-9 * t)),
+            np.array([1e3, 2e3, 4e3]),
+            np.linspace(0, 8e-3, 60),
+        ),
+        (BURGERS, [1, 0.3], lambda t, x: 1 - np.tanh((x - t) / 0.6), np.array([0.0, 1, 2]), np.linspace(-5, 7, 70)),
+    ],
+)
+def test_ends_that_matter(run, equation, truth, exact, t, x):
+    write_snapshots(
+        "s.csv", t, x, exact(t[:, None], x), range(len(t)), [len(x)] * len(t), 0.005, np.random.default_rng(0)
+    )
+    fit = table(run(f"hpm-identify s.csv -e '{equation}' --format csv").stdout)
+    assert (abs(fit["estimate"] - truth) < 3.5 * fit["std"]).all()
+    assert fit["estimate"] == pytest.approx(truth, rel=0.03)
 
 
 @pytest.fixture
@@ -161,7 +198,9 @@ def test_bad_input(run, refuses, burgers):
 @pytest.mark.parametrize("name", PUBLISHED)
 @pytest.mark.parametrize("noisy", [False, True])
 def test_published_data_and_point_counts(run, data, name, noisy):
-    errors, scores = identify_pairs(lambda command: run(command).stdout, data, name, 0.01 * noisy, 150 if noisy else 40, seed=1)
+    errors, scores = identify_pairs(
+        lambda command: run(command).stdout, data, name, 0.01 * noisy, 150 if noisy else 40, seed=1
+    )
     assert np.median(errors, axis=0).max() < PUBLISHED[name][-1][noisy]
     assert np.mean(scores < 1.96) >= 0.85
     assert np.median(scores) > 0.2

@@ -44,7 +44,8 @@ TEST_CASE("PointSpread: is its formula for every steering, with and without the 
     for (const bool removed : {true, false}) {
       CAPTURE(form, removed);
       const Beamformer beamformer{{spiral_array(13, 0.8)}, form, removed};
-      const PointSpread spread(beamformer, points, {10, 15}, 3000);
+      const FinerGrid sources(points, {10, 15}, infinity);
+      const PointSpread spread(beamformer, sources, points, {10, 15}, 3000);
       const std::size_t source = 37;
       const Vector a = transfer(beamformer, points[source], 3000);
       std::vector<double> expected;
@@ -61,7 +62,7 @@ TEST_CASE("PointSpread: is its formula for every steering, with and without the 
       Buffer<float> column(points.size());
       spread.columns({&source, 1}, column);
       CHECK(largest_difference(column, expected) < 2e-5);
-      check_operator(spread);
+      check_operator(PointSpread(beamformer, FinerGrid(points, {10, 15}, 0.3), points, {10, 15}, 3000));
     }
   }
 }
