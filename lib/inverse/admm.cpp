@@ -11,9 +11,11 @@ using numeric::dot;
 using numeric::for_each_element;
 
 template <class T>
-numeric::SpectralFilter<T> filter_for(const FilterPrior<T>& prior) {
+numeric::SpectralFilter<T> filter_for(const FilterPrior<T>& prior, Extent wanted) {
   const Extent picture = prior.picture();
   if (prior.periodic()) return {picture, picture, numeric::Basis::fourier};
+  // Padding to a quick size spoils the filter at the border, which does no harm only where that is a margin.
+  if (wanted == picture) return {picture, picture, numeric::Basis::cosine};
   return {picture,
           {numeric::fast_fft_size(picture.rows), numeric::fast_fft_size(picture.columns)},
           numeric::Basis::cosine};
@@ -26,7 +28,7 @@ Admm<T>::Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior, num
     : forward_(forward),
       prior_(prior),
       wanted_(wanted),
-      filter_(filter_for(prior)),
+      filter_(filter_for(prior, wanted.extent)),
       data_power_(filter_.frequencies().size()),
       prior_power_(data_power_.size()),
       gains_(data_power_.size()),
@@ -156,6 +158,8 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
       solution[i] += along * p[i];
       r[i] = d[i] -= along * r[i];
     });
+    // Margins can creep for ever at a tiny λ, so the tolerance widens once the picture has had its time.
+    if (iteration >= stopping.patience) least_step *= 1.01;
     if (stopping.tolerance > 0 && iteration >= 4 && excess == 1 &&
         square(along) * squared_norm_within(direction_) <= least_step) {
       return {Termination::converged, iteration + 1};

@@ -9,6 +9,8 @@ struct Stopping {
   std::size_t iterations = 10000;
   /// Converged when a step is this small beside the solution. Zero runs all the iterations.
   double tolerance = 1e-6;
+  /// From this iteration on, ADMM widens the tolerance by half a per cent an iteration.
+  std::size_t patience = SIZE_MAX;
 };
 
 enum class Termination : std::uint8_t { converged, iteration_limit, diverged };

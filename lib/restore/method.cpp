@@ -38,7 +38,8 @@ std::string describe(const Interval& range) {
 }  // namespace
 
 inverse::Stopping Method::stopping(inverse::Stopping defaults) const {
-  return {iterations.value_or(defaults.iterations), tolerance.value_or(iterations ? 0 : defaults.tolerance)};
+  return {iterations.value_or(defaults.iterations), tolerance.value_or(iterations ? 0 : defaults.tolerance),
+          tolerance ? SIZE_MAX : defaults.patience};
 }
 
 Method Method::settled(Prior usual_prior, Solver sparse_solver) const {

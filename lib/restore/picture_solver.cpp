@@ -127,7 +127,7 @@ class PictureSolver {
     }
     // The picture has a spread near 1. Steps far below its noise change nothing that is real.
     if (admm_)
-      return admm_->solve(g, lambda, method_.stopping({3000, std::clamp(0.02 * noise, 1e-4, 1e-3)}), f_);
+      return admm_->solve(g, lambda, method_.stopping({1200, std::clamp(0.02 * noise, 1e-4, 1e-3), 520}), f_);
     inverse::FistaOptions<T> options{prior_,
                                      filters_ ? &*filters_ : nullptr,
                                      lambda,
