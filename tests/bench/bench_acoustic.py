@@ -75,7 +75,7 @@ def deconvolution():
     show("beamform | deconv-ista: 5 lines, 41 x 41", "its DAMAS", ours, theirs, 10, difference)
     error, their_error = level_errors(our_maps(), step), level_errors(maps, step)
     print(f"    worst level error: {error:.2f} dB, and DAMAS's {their_error:.2f} dB")
-    assert error < 0.3
+    assert error < their_error
 
 
 def main():
