@@ -45,12 +45,16 @@ find_plain(Sndfile sndfile.h LIBRARIES sndfile)
 find_plain(Tiff tiffio.h LIBRARIES tiff)
 # The OpenMP build shares our threads, and stays on one inside our parallel loops.
 find_plain(OpenBlas cblas.h LIBRARIES openblas FOLDERS openblas-openmp openblas)
-# The shared HDF5 loads curl and TLS, which is half of a short run. Debian has static builds, which do not.
-find_library(STATIC_HDF5 libhdf5.a PATH_SUFFIXES hdf5/serial)
-if(STATIC_HDF5 AND NOT DEFINED ENV{CONDA_PREFIX})
-  find_plain(Hdf5 hdf5.h LIBRARIES libmatio.a libhdf5_hl.a libhdf5.a sz z FOLDERS hdf5/serial)
-else()
-  find_plain(Hdf5 hdf5.h LIBRARIES matio hdf5_hl hdf5 FOLDERS hdf5/serial)
+# The shared HDF5 loads curl and TLS, which is half of a short run. Use the static one where it links without them.
+find_plain(Hdf5 hdf5.h LIBRARIES matio hdf5_hl hdf5 FOLDERS hdf5/serial)
+string(REGEX REPLACE "\\.so(;|$)" ".a\\1" static_hdf5 "${matio_LIBRARY};${hdf5_hl_LIBRARY};${hdf5_LIBRARY}")
+set(CMAKE_REQUIRED_INCLUDES ${Hdf5_INCLUDE})
+set(CMAKE_REQUIRED_LIBRARIES ${static_hdf5} sz z ${CMAKE_DL_LIBS})
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("#include <hdf5.h>\n#include <matio.h>\nint main() { return H5open() + !Mat_Open(0, 0); }"
+                          STATIC_HDF5_LINKS)
+if(STATIC_HDF5_LINKS)
+  set_target_properties(Hdf5 PROPERTIES INTERFACE_LINK_LIBRARIES "${CMAKE_REQUIRED_LIBRARIES}")
 endif()
 
 # Headers lie beside their sources and are included as <backsolve/core/dataset.hpp>.

@@ -66,7 +66,7 @@ set_up_with_apt() {
 
 set_up_with_conda() {
   local prefix=$folder/conda missing installer action=create
-  if [[ -d $prefix/conda-meta ]]; then action=install; else rm -f "$folder/conda-packages"; fi
+  if [[ -d $prefix/conda-meta ]]; then action=install; else rm -rf "$folder"/{conda-packages,CMakeCache.txt,CMakeFiles}; fi
   touch "$folder/conda-packages"
   mapfile -t missing < <(packages from_conda | grep -vxFf "$folder/conda-packages" || true)
   if ((${#missing[@]} > 0)); then

@@ -13,12 +13,11 @@ is in dB re 20 uPa as heard at the origin, over all the source's frequencies, wh
 
 The result is time_data(time, channel) in pascals. It carries the geometry for beamform, and Acoular reads it too.)",
        .inputs = cli::Inputs::none,
-       .examples =
-           {{"Noise and a tone before a spiral of 64 microphones",
-             "arrayforward --source x=0.2,y=0.1,z=1,level=80 --source x=-0.2,y=0,z=1,level=70,tone=4000 -o "
-             "run.h5"},
-            {"On your own array, with the microphones' own noise",
-             "arrayforward --mics array.xml --sources sources.csv --noise 60 --duration 2 -o run.h5"}},
+       .examples = {{"Noise and a tone before a spiral of 64 microphones",
+                     "arrayforward --source x=0.2,y=0.1,z=1,level=80 --source x=-0.2,y=0,z=1,level=70,tone=4000 -o "
+                     "run.h5"},
+                    {"On your own array, with the microphones' own noise",
+                     "arrayforward --mics array.xml --sources sources.csv --noise 60 --duration 2 -o run.h5"}},
        .see_also = {"beamform(1)", "backsolve-methods(7)"}});
   acoustic::SimulationOptions options;
   cli::MicrophonesArgument microphones;
@@ -27,8 +26,7 @@ The result is time_data(time, channel) in pascals. It carries the geometry for b
   tool.list("--source", "x=X,y=Y,z=Z,level=DB", options.sources, acoustic::parse_source,
             "White noise, unless tone=HZ or band=LOW:HIGH is added. The default level is 94, which is 1 Pa. "
             "Repeat it for more sources.");
-  tool.option("--sources", "FILE", sources_file,
-              "A table with the columns x, y, z, level and, where wanted, tone.");
+  tool.option("--sources", "FILE", sources_file, "A table with the columns x, y, z, level and, where wanted, tone.");
   tool.option("--rate", "HZ", options.sample_rate, parse_positive, "Samples a second. Default: 51200.");
   tool.option("--duration", "SECONDS", options.duration, parse_positive, "Default: 1.");
   tool.option("--sound-speed", "M_PER_S", options.array.sound_speed, parse_positive, "Default: 343.");

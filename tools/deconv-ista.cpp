@@ -4,10 +4,9 @@
 using namespace backsolve;
 
 int main(int argc, char** argv) {
-  cli::Tool tool(
-      {.name = "deconv-ista",
-       .summary = "undo blur, an array's point-spread or a matrix, by proximal methods",
-       .description = R"(
+  cli::Tool tool({.name = "deconv-ista",
+                  .summary = "undo blur, an array's point-spread or a matrix, by proximal methods",
+                  .description = R"(
 It minimises ||g - H f||^2 + lambda R(f) for each frame, frequency or sample g of the input. H is --psf or
 --matrix, or else what the input carries: the blur and decimation from irforward, or the array's exact point-spread from
 beamform. Lambda and the stopping point come from the data unless they are given.
@@ -15,14 +14,14 @@ beamform. Lambda and the stopping point come from the data unless they are given
 The result keeps the input's name, or is f with --matrix. Temperatures that are marked as apparent or true are
 deconvolved as radiance, and other numbers as they are. A deconvolved sound map holds the power of the source at
 each point; field-peaks gathers it into sources.)",
-       .examples = {{"Sharpen a thermal picture",
-                     "deconv-ista photo.jpg --psf gaussian:1.2 | irinvert | field-plot -o sharp.png"},
-                    {"Separate the sources of a sound map", "deconv-ista maps.h5 -o sources.h5"},
-                    {"Textbook FISTA",
-                     "deconv-ista g.tif --psf psf.tif --prior l1 --lambda 0.005 --solver fista --iterations "
-                     "500 --boundary periodic -o f.tif"},
-                    {"Sparse recovery", "deconv-ista pairs.h5:g --matrix pairs.h5:H -o estimate.h5"}},
-       .see_also = {"irinvert(1)", "beamform(1)", "field-peaks(1)", "backsolve-methods(7)"}});
+                  .examples = {{"Sharpen a thermal picture",
+                                "deconv-ista photo.jpg --psf gaussian:1.2 | irinvert | field-plot -o sharp.png"},
+                               {"Separate the sources of a sound map", "deconv-ista maps.h5 -o sources.h5"},
+                               {"Textbook FISTA",
+                                "deconv-ista g.tif --psf psf.tif --prior l1 --lambda 0.005 --solver fista --iterations "
+                                "500 --boundary periodic -o f.tif"},
+                               {"Sparse recovery", "deconv-ista pairs.h5:g --matrix pairs.h5:H -o estimate.h5"}},
+                  .see_also = {"irinvert(1)", "beamform(1)", "field-peaks(1)", "backsolve-methods(7)"}});
   restore::DeconvolveOptions options;
   restore::Method& method = options.method;
   cli::PsfArgument psf;
@@ -31,8 +30,7 @@ each point; field-peaks gathers it into sources.)",
   tool.choice<inverse::Boundary>("--boundary", inverse::boundary_names, options.boundary,
                                  "What lies beyond the picture. Default: the input's own, else unknown, "
                                  "which solves for it too and so does not ring.");
-  tool.option("--matrix", "FILE", matrix_file,
-              "H itself, m by n. The input is then m values, or (sample, m).");
+  tool.option("--matrix", "FILE", matrix_file, "H itself, m by n. The input is then m values, or (sample, m).");
   tool.choice<inverse::Prior>(
       "--prior", inverse::prior_names, method.prior,
       "R: the sum of |f|; the same with f >= 0; the sum of the undecimated Daubechies-3 details; the sum of "

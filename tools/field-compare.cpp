@@ -22,8 +22,7 @@ With --tolerance, the status is 4 if a difference exceeds it, or if a value is m
   std::optional<double> tolerance;
   field::Metric metric = field::Metric::max;
   tool.option("--tolerance", "LIMIT", tolerance, parse_non_negative, "The largest difference that passes.");
-  tool.choice<field::Metric>("--metric", field::metric_names, metric,
-                             "What the tolerance limits. Default: max.");
+  tool.choice<field::Metric>("--metric", field::metric_names, metric, "What the tolerance limits. Default: max.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
     const Dataset input = session.read();

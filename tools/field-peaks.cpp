@@ -23,11 +23,10 @@ is a local maximum, placed between the points by a parabola. The weaker peaks of
               "For sound, how far below each map's strongest to look. Default: 10, or 15 once deconvolved.");
   tool.option("--above", "VALUE", options.above, parse_number,
               "Only peaks above this value, in the variable's own unit.");
-  tool.option(
-      "--radius", "DISTANCE", options.radius, parse_non_negative,
-      "A peak this near a stronger one is part of it, in the coordinates' unit or in pixels. Default: the "
-      "neighbouring "
-      "points, and for deconvolved sound whatever else within the beam's width the data cannot tell apart.");
+  tool.option("--radius", "DISTANCE", options.radius, parse_non_negative,
+              "A peak this near a stronger one is part of it, in the coordinates' unit or in pixels. Default: the "
+              "neighbouring "
+              "points, and for deconvolved sound whatever else within the beam's width the data cannot tell apart.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
     session.write(field::find_peaks(session.read(), options, session.report()));

@@ -16,8 +16,7 @@ Tables, recordings and grids of a few rows become curves, with bands or bars of 
 coefficients gets a panel for each.)",
        .output = cli::Output::picture,
        .examples = {{"A thermal picture", "irinvert photo.jpg | field-plot --title 'Pump 3' -o pump.pdf"},
-                    {"Sound maps down to 20 dB below their peaks",
-                     "field-plot maps.h5 --dynamic-range 20 -o maps.png"},
+                    {"Sound maps down to 20 dB below their peaks", "field-plot maps.h5 --dynamic-range 20 -o maps.png"},
                     {"Snapshots, a colour for each time",
                      "field-plot snapshots.csv --x x --y u --by t -o snapshots.svg"}},
        .see_also = {"field-convert(1)"}});
@@ -27,9 +26,8 @@ coefficients gets a panel for each.)",
   tool.option("--title", "TEXT", options.title, "Above the figure.");
   tool.option("--range", "LOW:HIGH", options.range, parse_interval,
               "Of the colours, or of the curves' values, in the units drawn. Default: the data's.");
-  tool.choice<plot::Colours>(
-      "--colours", plot::colour_names, options.colours,
-      "Default: inferno for heat and sound, diverging for signed values, else viridis.");
+  tool.choice<plot::Colours>("--colours", plot::colour_names, options.colours,
+                             "Default: inferno for heat and sound, diverging for signed values, else viridis.");
   tool.option("--dynamic-range", "DB", options.dynamic_range, parse_positive,
               "How far below its maximum a sound map is coloured. Default: 15.");
   tool.flag("--linear", options.linear, "Draw sound as it is, not in decibels.");
@@ -46,7 +44,6 @@ coefficients gets a panel for each.)",
   tool.option("--dpi", "N", page.dots_per_inch, parse_positive, "For PNG. Default: 200.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
-    session.write_bytes(
-        plot::render(plot::compose(session.read(), options, session.report()), session.format(), page));
+    session.write_bytes(plot::render(plot::compose(session.read(), options, session.report()), session.format(), page));
   });
 }

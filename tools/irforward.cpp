@@ -13,12 +13,11 @@ air and a window absorb and emit, the optics blur, the detector averages, and no
 
 The result is the variable signal, which is linear in radiance. It carries its model, so deconv-ista and
 irinvert undo it with no option repeated.)",
-       .examples =
-           {{"A grey surface ten metres away, through a real lens",
-             "irforward scene.tif --units C --emissivity 0.8 --distance 10 --psf gaussian:1.5 --noise 0.05 "
-             "-o camera.h5"},
-            {"There and back again",
-             "field-synth | irforward --psf gaussian:1.5 --noise 0.05 | deconv-ista | irinvert -o back.tif"}},
+       .examples = {{"A grey surface ten metres away, through a real lens",
+                     "irforward scene.tif --units C --emissivity 0.8 --distance 10 --psf gaussian:1.5 --noise 0.05 "
+                     "-o camera.h5"},
+                    {"There and back again",
+                     "field-synth | irforward --psf gaussian:1.5 --noise 0.05 | deconv-ista | irinvert -o back.tif"}},
        .see_also = {"irinvert(1)", "deconv-ista(1)", "backsolve-methods(7)"}});
   infrared::ForwardOptions options;
   cli::SceneArguments scene;
@@ -32,8 +31,7 @@ irinvert undo it with no option repeated.)",
                                                                  : inverse::Boundary::reflect;
       },
       "What the blur finds beyond the scene. Default: reflect.");
-  tool.option("--decimate", "N", options.decimation, parse_count,
-              "Average squares of N by N pixels. Default: 1.");
+  tool.option("--decimate", "N", options.decimation, parse_count, "Average squares of N by N pixels. Default: 1.");
   tool.option("--noise", "KELVIN", options.noise, parse_non_negative,
               "The standard deviation on a scene at 30 C, as cameras state it. Default: 0.");
 

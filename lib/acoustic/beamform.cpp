@@ -16,8 +16,7 @@ struct Lines {
   SlabReader matrices;
 };
 
-std::vector<std::size_t> choose_lines(const std::vector<double>& available,
-                                      const std::optional<Interval>& wanted) {
+std::vector<std::size_t> choose_lines(const std::vector<double>& available, const std::optional<Interval>& wanted) {
   const auto [lowest, highest] = std::ranges::minmax(available);
   const double spacing =
       available.size() > 1 ? (highest - lowest) / static_cast<double>(available.size() - 1) : 0.02 * highest;
@@ -30,12 +29,10 @@ std::vector<std::size_t> choose_lines(const std::vector<double>& available,
       chosen.push_back(static_cast<std::size_t>(nearest - available.begin()));
   }
   for (std::size_t i = 0; i < available.size() && range.low < range.high; ++i) {
-    if (available[i] >= range.low * (1 - 1e-9) && available[i] <= range.high * (1 + 1e-9))
-      chosen.push_back(i);
+    if (available[i] >= range.low * (1 - 1e-9) && available[i] <= range.high * (1 + 1e-9)) chosen.push_back(i);
   }
   if (chosen.empty()) {
-    fail("--freq holds none of its {} from {:.6g} to {:.6g} Hz", counted(available.size(), "line"), lowest,
-         highest);
+    fail("--freq holds none of its {} from {:.6g} to {:.6g} Hz", counted(available.size(), "line"), lowest, highest);
   }
   return chosen;
 }
@@ -44,8 +41,7 @@ Lines lines_of_recording(const Variable& recording, const BeamformOptions& optio
   const double rate = options.sample_rate.value_or(recording.attributes.number("sample_freq").value_or(0));
   if (!(rate > 0)) fail("'{}' has no attribute sample_freq; add --rate", printable(recording.name));
   if (options.frequencies && options.frequencies->high > rate / 2) {
-    fail("--freq reaches {:.6g} Hz, past the Nyquist frequency of {:.6g} Hz", options.frequencies->high,
-         rate / 2);
+    fail("--freq reaches {:.6g} Hz, past the Nyquist frequency of {:.6g} Hz", options.frequencies->high, rate / 2);
   }
   const WelchOptions& welch = options.welch;
   const std::size_t blocks = welch.block_count(recording.rows());
@@ -61,8 +57,8 @@ Lines lines_of_recording(const Variable& recording, const BeamformOptions& optio
 
 Lines lines_of_spectra(const Dataset& input, const Variable& spectra, const BeamformOptions& options) {
   const Variable* axis = spectra.rank() == 3 ? input.coordinate(spectra.axes[0]) : input.find("frequency");
-  if (axis == nullptr && (spectra.rank() == 3 || !options.frequencies ||
-                          options.frequencies->low != options.frequencies->high)) {
+  if (axis == nullptr &&
+      (spectra.rank() == 3 || !options.frequencies || options.frequencies->low != options.frequencies->high)) {
     fail(
         "the cross-spectra do not say their frequencies; for a single matrix, give its frequency with "
         "--freq");
@@ -71,8 +67,7 @@ Lines lines_of_spectra(const Dataset& input, const Variable& spectra, const Beam
       axis != nullptr ? axis->numbers() : std::vector{options.frequencies.value_or(Interval{}).low};
   const std::vector<std::size_t> chosen = choose_lines(all, options.frequencies);
   const std::size_t channels = spectra.shape.back();
-  const Variable stack =
-      spectra.reshaped({"frequency", "channel", "other_channel"}, {all.size(), channels, channels});
+  const Variable stack = spectra.reshaped({"frequency", "channel", "other_channel"}, {all.size(), channels, channels});
   return {Array::of(all).take(0, chosen).numbers(), [=](std::size_t first, std::size_t count) {
             Array matrices(Type::complex64, {count, channels, channels});
             for (std::size_t i = 0; i < count; ++i) {
@@ -84,8 +79,7 @@ Lines lines_of_spectra(const Dataset& input, const Variable& spectra, const Beam
           }};
 }
 
-/// The factor from the input's squared units to the map's, and those units; none for sound that is not
-/// calibrated.
+/// The factor from the input's squared units to the map's, and those units; none for sound that is not calibrated.
 std::pair<double, std::string> calibration_of(const Variable& input, const BeamformOptions& options) {
   if (options.calibration) return {square(*options.calibration), "Pa^2"};
   const std::string units = canonical_unit(input.units());
@@ -93,8 +87,8 @@ std::pair<double, std::string> calibration_of(const Variable& input, const Beamf
   return {1, is_complex(input.type) && units.starts_with("Pa") ? units : ""};
 }
 
-/// Rows of `power`, which sums the lines and is clipped at zero, and of `line_offset`: what each line's own
-/// unclipped map has over an equal share of `power`.
+/// Rows of `power`, which sums the lines and is clipped at zero, and of `line_offset`: what each line's own unclipped
+/// map has over an equal share of `power`.
 struct MapMaker {
   Beamformer beamformer;
   Points points;
@@ -162,25 +156,23 @@ Dataset beamform(const Dataset& input, const BeamformOptions& options, Report& r
     fail("'{}' is {} of {}: neither a recording (time, channel) nor cross-spectra", printable(data.name),
          describe(data.shape), type_name(data.type));
   }
-  const Beamformer beamformer{MicrophoneArray::of(input, options.microphones, options.sound_speed),
-                              options.steering, !options.keep_diagonal};
+  const Beamformer beamformer{MicrophoneArray::of(input, options.microphones, options.sound_speed), options.steering,
+                              !options.keep_diagonal};
   if (beamformer.channels() != data.shape.back()) {
     fail("it has {}, and the geometry {}{}", counted(data.shape.back(), "channel"),
          counted(beamformer.channels(), "microphone"),
-         data.shape[0] == beamformer.channels()
-             ? "; a recording is (time, channel), so transpose it with field-convert"
-             : "");
+         data.shape[0] == beamformer.channels() ? "; a recording is (time, channel), so transpose it with field-convert"
+                                                : "");
   }
   if (beamformer.array.aperture() == 0) fail("beamforming needs microphones in at least two places");
 
   Variable power = map.main();
   const auto [scale, units] = calibration_of(data, options);
-  const Lines lines =
-      is_recording ? lines_of_recording(data, options, report) : lines_of_spectra(input, data, options);
+  const Lines lines = is_recording ? lines_of_recording(data, options, report) : lines_of_spectra(input, data, options);
   const std::vector<double>& frequencies = lines.frequencies;
   const std::size_t lines_per_map = options.sum_lines ? frequencies.size() : 1;
-  const std::vector<SlabReader> readers = joint_readers(
-      2, MapMaker{beamformer, focus_points(map, power), lines, lines_per_map, static_cast<float>(scale)});
+  const std::vector<SlabReader> readers =
+      joint_readers(2, MapMaker{beamformer, focus_points(map, power), lines, lines_per_map, static_cast<float>(scale)});
   power.shape[0] = frequencies.size() / lines_per_map;
   power.attributes.set_text("units", units);
   power.attributes["quantity"] = "beam_power";
@@ -193,8 +185,8 @@ Dataset beamform(const Dataset& input, const BeamformOptions& options, Report& r
   stage.attributes = {{"method", method_name},
                       {"steering", choice_name(options.steering, steering_names)},
                       {"diagonal", options.keep_diagonal ? "kept" : "removed"}};
-  stage.put(Variable::of("line_frequency", {"frequency", "line"},
-                         Array::of(frequencies, {power.rows(), lines_per_map}), "Hz"));
+  stage.put(Variable::of("line_frequency", {"frequency", "line"}, Array::of(frequencies, {power.rows(), lines_per_map}),
+                         "Hz"));
   Variable offsets{"line_offset", power.axes, power.shape, power.type, {}, readers[1]};
   offsets.axes.insert(offsets.axes.begin() + 1, "line");
   offsets.shape.insert(offsets.shape.begin() + 1, lines_per_map);
@@ -202,10 +194,9 @@ Dataset beamform(const Dataset& input, const BeamformOptions& options, Report& r
   map.model = {beamformer.array.stage(), stage};
 
   report.note("{}, {} from {:.6g} to {:.6g} Hz, {} points, {} steering, {:.5g} m/s; {}",
-              counted(beamformer.channels(), "microphone"), counted(frequencies.size(), "line"),
-              frequencies.front(), frequencies.back(), power.row_size(),
-              choice_name(options.steering, steering_names), beamformer.array.sound_speed,
-              units.empty() ? "not calibrated" : "in " + units + " at the origin");
+              counted(beamformer.channels(), "microphone"), counted(frequencies.size(), "line"), frequencies.front(),
+              frequencies.back(), power.row_size(), choice_name(options.steering, steering_names),
+              beamformer.array.sound_speed, units.empty() ? "not calibrated" : "in " + units + " at the origin");
   return map;
 }
 
@@ -214,8 +205,7 @@ Beamformer beamformer_of(const Dataset& map) {
   if (stage == nullptr || stage->attributes.text("method") != method_name) {
     fail("only a delay-and-sum map straight from beamform can be deconvolved");
   }
-  return {MicrophoneArray::of(map),
-          parse_choice<Steering>(stage->attributes.text("steering"), steering_names),
+  return {MicrophoneArray::of(map), parse_choice<Steering>(stage->attributes.text("steering"), steering_names),
           stage->attributes.text("diagonal") == "removed"};
 }
 

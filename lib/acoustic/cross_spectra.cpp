@@ -33,8 +33,8 @@ class BlockTransform {
 
   [[nodiscard]] double window_energy() const { return numeric::dot(window_, window_); }
 
-  /// Writes twice conj(X) of line l and channel m to spectra[l * line_stride + m], which has room for one
-  /// more channel.
+  /// Writes twice conj(X) of line l and channel m to spectra[l * line_stride + m], which has room for one more
+  /// channel.
   void run(const float* samples, Complex* spectra, std::size_t line_stride) const {
     constexpr std::size_t group = numeric::square_side;  // pairs of channels that fill a cache line
     const std::size_t size = window_.size();
@@ -91,8 +91,7 @@ class BlockTransform {
 }  // namespace
 
 std::size_t WelchOptions::hop() const {
-  return std::max<std::size_t>(
-      1, static_cast<std::size_t>(std::lround(static_cast<double>(block) * (1 - overlap))));
+  return std::max<std::size_t>(1, static_cast<std::size_t>(std::lround(static_cast<double>(block) * (1 - overlap))));
 }
 
 std::size_t WelchOptions::block_count(std::size_t samples) const {
@@ -101,8 +100,8 @@ std::size_t WelchOptions::block_count(std::size_t samples) const {
   return (samples - block) / hop() + 1;
 }
 
-Array cross_spectra(const Variable& recording, const WelchOptions& options,
-                    const std::vector<std::size_t>& lines, const Report& report) {
+Array cross_spectra(const Variable& recording, const WelchOptions& options, const std::vector<std::size_t>& lines,
+                    const Report& report) {
   const std::size_t channels = recording.shape[1];
   const std::size_t blocks = options.block_count(recording.rows());
   const std::size_t hop = options.hop();

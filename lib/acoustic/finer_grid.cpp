@@ -47,9 +47,8 @@ void FinerGrid::gather(std::span<const float> fine, std::span<float> coarse) con
   std::ranges::fill(coarse, 0);
   for (std::size_t i = 0; i < fine.size(); ++i) {
     if (fine[i] != 0)
-      for_each_corner(i, [&](std::size_t corner, double share) {
-        coarse[corner] += static_cast<float>(share * fine[i]);
-      });
+      for_each_corner(i,
+                      [&](std::size_t corner, double share) { coarse[corner] += static_cast<float>(share * fine[i]); });
   }
 }
 

@@ -6,8 +6,8 @@
 
 namespace backsolve::acoustic {
 
-/// A map's grid with points added between its own, for sources to sit on. A source between points that are
-/// far apart for the beam would be taken for several, with too much power in all.
+/// A map's grid with points added between its own, for sources to sit on. A source between points that are far apart
+/// for the beam would be taken for several, with too much power in all.
 class FinerGrid {
  public:
   /// Steps become at most `longest_step`, as far as five times finer and a few hundred thousand points allow.

@@ -15,16 +15,15 @@ std::vector<double> in_metres(const Variable& variable) {
   const Array stored = variable.read();
   require_finite(variable, 0, stored);
   std::vector<double> values = stored.numbers();
-  if (!variable.units().empty())
-    std::ranges::transform(values, values.begin(), unit_conversion(variable.units(), "m"));
+  if (!variable.units().empty()) std::ranges::transform(values, values.begin(), unit_conversion(variable.units(), "m"));
   return values;
 }
 
 Points points_of_matrix(const Variable& matrix) {
   const auto is_space = [](std::size_t length) { return length == 2 || length == 3; };
   if (matrix.rank() != 2 || (!is_space(matrix.shape[0]) && !is_space(matrix.shape[1]))) {
-    fail("positions need the columns x, y and z, or a matrix of three columns; '{}' is {}",
-         printable(matrix.name), describe(matrix.shape));
+    fail("positions need the columns x, y and z, or a matrix of three columns; '{}' is {}", printable(matrix.name),
+         describe(matrix.shape));
   }
   Array values = Array::of(in_metres(matrix), matrix.shape);
   if (!is_space(matrix.shape[1])) values = values.transposed();
@@ -45,13 +44,11 @@ MicrophoneArray MicrophoneArray::of(const Dataset& dataset, const std::optional<
   const Stage* stage = dataset.stage("array");
   if (!microphones && stage == nullptr) fail("it does not say where its microphones are; add --mics FILE");
   MicrophoneArray array{microphones ? *microphones : points_of_matrix(stage->at("position"))};
-  if (array.microphones.size() > most_microphones)
-    fail("an array may have up to {} microphones", most_microphones);
+  if (array.microphones.size() > most_microphones) fail("an array may have up to {} microphones", most_microphones);
   if (stage != nullptr) {
     array.sound_speed = stage->attributes.number("sound_speed").value_or(array.sound_speed);
     const auto mach = stage->attributes.find("mach_number");
-    const auto* flow =
-        mach == stage->attributes.end() ? nullptr : std::get_if<std::vector<double>>(&mach->second);
+    const auto* flow = mach == stage->attributes.end() ? nullptr : std::get_if<std::vector<double>>(&mach->second);
     if (flow != nullptr && std::ranges::any_of(*flow, [](double part) { return std::abs(part) > 1e-3; })) {
       fail("it was measured in a flow (Mach {}), and only still air is modelled", describe(mach->second));
     }
@@ -64,8 +61,7 @@ MicrophoneArray MicrophoneArray::of(const Dataset& dataset, const std::optional<
 Stage MicrophoneArray::stage() const {
   std::vector<double> flat;
   for (const Point& point : microphones) flat.insert(flat.end(), point.begin(), point.end());
-  const Variable position =
-      Variable::of("position", {"channel", "xyz"}, Array::of(flat, {microphones.size(), 3}), "m");
+  const Variable position = Variable::of("position", {"channel", "xyz"}, Array::of(flat, {microphones.size(), 3}), "m");
   Stage array("array", {{"sound_speed", sound_speed}});
   array.put(position);
   return array;
@@ -82,8 +78,7 @@ double MicrophoneArray::aperture() const {
 Points read_points(const Dataset& table) {
   const Variable* x = table.find_ignoring_case("x");
   if (x == nullptr || x->is_coordinate() || table.find_ignoring_case("y") == nullptr) {
-    return table.stage("array") != nullptr ? MicrophoneArray::of(table).microphones
-                                           : points_of_matrix(table.main());
+    return table.stage("array") != nullptr ? MicrophoneArray::of(table).microphones : points_of_matrix(table.main());
   }
   Points points(x->size());
   for (std::size_t axis = 0; axis < 3; ++axis) {

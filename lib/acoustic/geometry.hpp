@@ -30,12 +30,10 @@ struct MicrophoneArray {
   [[nodiscard]] double aperture() const;
 };
 
-/// Positions from a table with the columns x, y and z (which may be missing), or a matrix of 2 or 3 columns
-/// or rows.
+/// Positions from a table with the columns x, y and z (which may be missing), or a matrix of 2 or 3 columns or rows.
 Points read_points(const Dataset& table);
 
-/// A sunflower spiral in the plane z = 0, centred on the origin, whose outermost microphone is at half
-/// `diameter`.
+/// A sunflower spiral in the plane z = 0, centred on the origin, whose outermost microphone is at half `diameter`.
 Points spiral_array(std::size_t count, double diameter);
 
 /// The axes of a map on `grid`, slowest first: those of z, y and x with more than one point; at least (y, x).

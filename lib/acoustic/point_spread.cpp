@@ -34,8 +34,8 @@ Buffer<std::complex<float>> outer_sum(const Beamformer& beamformer, Role role, s
       float* sums = parts[range.part].data();
       numeric::multiply(Rows{weighted.data(), channels, count, tile_width}, all.transposed(),
                         Rows{sums, channels, side}, 1, 1);
-      numeric::multiply(Rows{&weighted[channels * tile_width], channels, count, tile_width},
-                        imaginary.transposed(), Rows{sums, channels, channels, side}, 1, 1);
+      numeric::multiply(Rows{&weighted[channels * tile_width], channels, count, tile_width}, imaginary.transposed(),
+                        Rows{sums, channels, channels, side}, 1, 1);
     }
   });
   Buffer<std::complex<float>> matrix(channels * channels);

@@ -10,25 +10,21 @@ namespace backsolve::acoustic {
 ///
 ///     A(i, j) = gain · (|h_iᴴ a_j|² − Σ_m |h_im|²·|a_jm|²)
 ///
-/// with the sum only where the diagonal is removed. A is never stored: A q is the map of Σ q_j·a_j·a_jᴴ, and
-/// Aᵀ swaps h and a.
+/// with the sum only where the diagonal is removed. A is never stored: A q is the map of Σ q_j·a_j·a_jᴴ, and Aᵀ swaps
+/// h and a.
 class PointSpread final : public inverse::LinearOperator<float> {
  public:
   /// The arguments must outlive it. `grid` is the shape that the focus points form.
-  PointSpread(const Beamformer& beamformer, const FinerGrid& sources, std::span<const Point> focus,
-              const Shape& grid, double frequency)
+  PointSpread(const Beamformer& beamformer, const FinerGrid& sources, std::span<const Point> focus, const Shape& grid,
+              double frequency)
       : LinearOperator(sources.shape(), grid),
         beamformer_(beamformer),
         sources_(sources.points()),
         focus_(focus),
         frequency_(frequency) {}
 
-  void apply(std::span<const float> f, std::span<float> g) const override {
-    spread(f, Role::source, Role::focus, g);
-  }
-  void adjoint(std::span<const float> g, std::span<float> f) const override {
-    spread(g, Role::focus, Role::source, f);
-  }
+  void apply(std::span<const float> f, std::span<float> g) const override { spread(f, Role::source, Role::focus, g); }
+  void adjoint(std::span<const float> g, std::span<float> f) const override { spread(g, Role::focus, Role::source, f); }
   void columns(std::span<const std::size_t> indices, std::span<float> result) const override;
 
  private:

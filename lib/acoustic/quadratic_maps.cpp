@@ -4,8 +4,8 @@
 namespace backsolve::acoustic {
 namespace {
 
-// vᴴCv = Re Σ_m conj(v_m)·t_m with t = L v, where L is twice C's lower triangle plus its diagonal. With
-// L = A + iB and v = x + iy, three real products serve for the usual four:
+// vᴴCv = Re Σ_m conj(v_m)·t_m with t = L v, where L is twice C's lower triangle plus its diagonal. With L = A + iB and
+// v = x + iy, three real products serve for the usual four:
 //     t = A(x + y) − (A + B)y + i·[A(x + y) + (B − A)x]
 // Rows of L go four at a time, and points go across the vector lanes.
 constexpr std::size_t block_rows = 4;

@@ -11,16 +11,14 @@
 namespace backsolve::acoustic {
 namespace {
 
-// Noise is a chain of random Fourier series of this period, each under half a sine and overlapping the next
-// by half. The squared windows add up to one, so it is stationary, and both series and window can be delayed
-// exactly.
+// Noise is a chain of random Fourier series of this period, each under half a sine and overlapping the next by half.
+// The squared windows add up to one, so it is stationary, and both series and window can be delayed exactly.
 constexpr std::size_t period = 4096;
 constexpr std::size_t half = period / 2;
 
 double pressure_of(double level) { return std::sqrt(reference_power * std::pow(10.0, level / 10)); }
 
-/// One source as the microphones hear it. Sample n of a microphone is the source at time n + lead, in
-/// samples.
+/// One source as the microphones hear it. Sample n of a microphone is the source at time n + lead, in samples.
 class HeardSource {
  public:
   HeardSource(const Source& source, const SimulationOptions& options, Random random)
@@ -36,31 +34,25 @@ class HeardSource {
       leads_.push_back((farthest - r) / options.array.sound_speed * options.sample_rate);
     }
     const double nyquist = options.sample_rate / 2;
-    if (source.tone < 0 || source.tone >= nyquist ||
-        (std::isfinite(source.band.high) && source.band.high > nyquist)) {
+    if (source.tone < 0 || source.tone >= nyquist || (std::isfinite(source.band.high) && source.band.high > nyquist)) {
       fail_usage("a source's frequency is not between 0 and half the sample rate, {} Hz", nyquist);
     }
-    const auto harmonic = [&](double frequency) {
-      return std::clamp(frequency / nyquist * half, 1.0, half - 1.0);
-    };
+    const auto harmonic = [&](double frequency) { return std::clamp(frequency / nyquist * half, 1.0, half - 1.0); };
     lowest_ = static_cast<std::size_t>(std::ceil(harmonic(source.band.low)));
     highest_ = static_cast<std::size_t>(harmonic(source.band.high));
     if (highest_ < lowest_) fail_usage("a band of noise must be at least {:.3g} Hz wide", nyquist / half);
-    if (std::ranges::max(leads_) > 1e6)
-      fail_usage("the microphones are too far apart; positions are in metres");
+    if (std::ranges::max(leads_) > 1e6) fail_usage("the microphones are too far apart; positions are in metres");
   }
 
   /// Adds the samples from `first` on to `by_channel` (channel, time).
   void add(std::size_t first, std::size_t count, std::span<float> by_channel) const {
     if (turns_per_sample_ > 0) {
-      parallel_tasks(gains_.size(),
-                     [&](std::size_t m) { add_tone(m, first, by_channel.subspan(m * count, count)); });
+      parallel_tasks(gains_.size(), [&](std::size_t m) { add_tone(m, first, by_channel.subspan(m * count, count)); });
       return;
     }
     // Series j spans the source's times from (j − 1)·half to (j + 1)·half.
     const std::size_t first_series = first / half;
-    const std::size_t last_series =
-        (first + count + static_cast<std::size_t>(std::ranges::max(leads_))) / half + 1;
+    const std::size_t last_series = (first + count + static_cast<std::size_t>(std::ranges::max(leads_))) / half + 1;
     std::vector<Buffer<std::complex<float>>> series(last_series - first_series + 1);
     parallel_tasks(series.size(), [&](std::size_t j) { series[j] = coefficients(first_series + j); });
     parallel_tasks(gains_.size(),
@@ -139,8 +131,7 @@ Dataset simulate_recording(const SimulationOptions& options, Report& report) {
   if (options.sources.empty() && !options.noise_level)
     fail_usage("needs a --source, as in --source x=0.1,y=0,z=1,level=80");
   const double length = std::round(options.duration * options.sample_rate);
-  if (length < 1 || length > 1e11)
-    fail_usage("--duration and --rate give {:.3g} samples; the most is 1e11", length);
+  if (length < 1 || length > 1e11) fail_usage("--duration and --rate give {:.3g} samples; the most is 1e11", length);
   const std::size_t channels = options.array.microphones.size();
   std::vector<HeardSource> heard;
   heard.reserve(options.sources.size());
@@ -154,8 +145,7 @@ Dataset simulate_recording(const SimulationOptions& options, Report& report) {
       std::vector<double> own(count);
       if (options.noise_level) Random(options.seed, "microphone").child(m).fill_normal(first, own);
       const double spread = pressure_of(options.noise_level.value_or(0));
-      std::ranges::transform(own, &values[m * count],
-                             [=](double value) { return static_cast<float>(spread * value); });
+      std::ranges::transform(own, &values[m * count], [=](double value) { return static_cast<float>(spread * value); });
     });
     for (const HeardSource& source : heard) source.add(first, count, values);
     return by_channel.transposed();

@@ -16,9 +16,8 @@ struct SimulationOptions {
   std::uint64_t seed = 0;
 };
 
-/// The recording `time_data(time, channel)`, in pascals, of uncorrelated sources in a free field. Each source
-/// is a function of continuous time that is sampled at each microphone's own delay, so no delay is rounded or
-/// interpolated.
+/// The recording `time_data(time, channel)`, in pascals, of uncorrelated sources in a free field. Each source is a
+/// function of continuous time that is sampled at each microphone's own delay, so no delay is rounded or interpolated.
 Dataset simulate_recording(const SimulationOptions& options, Report& report);
 
 }  // namespace backsolve::acoustic

@@ -24,15 +24,13 @@ Source parse_source(std::string_view text) {
     has_depth = has_depth || key == "z";
   }
   if (!has_depth) fail("a source needs its z, as in x=0.1,y=0,z=1,level=80");
-  if (source.tone > 0 && std::isfinite(source.band.low))
-    fail("a source is a tone or a band of noise, not both");
+  if (source.tone > 0 && std::isfinite(source.band.low)) fail("a source is a tone or a band of noise, not both");
   return source;
 }
 
 std::vector<Source> read_sources(const Dataset& table) {
   for (const Variable& column : table.variables) {
-    const bool known =
-        contains({"x", "y", "z", "level", "tone"}, lower_case(column.name)) || column.type == Type::text;
+    const bool known = contains({"x", "y", "z", "level", "tone"}, lower_case(column.name)) || column.type == Type::text;
     if (!known) fail("the column '{}' is none of x, y, z, level and tone", printable(column.name));
   }
   std::vector<Source> sources;

@@ -11,8 +11,7 @@ constexpr double nearest_distance = 1e-6;
 
 [[noreturn]] void fail_too_near(const Beamformer& beamformer, const Point& point) {
   const auto& microphones = beamformer.array.microphones;
-  const auto nearest =
-      std::ranges::min_element(microphones, {}, [&](const Point& at) { return distance(at, point); });
+  const auto nearest = std::ranges::min_element(microphones, {}, [&](const Point& at) { return distance(at, point); });
   fail("the focus point ({}, {}, {}) lies {}; move the grid, usually along z", point[0], point[1], point[2],
        distance(*nearest, point) < distance({}, point)
            ? fmt::format("on microphone {}", nearest - microphones.begin() + 1)
@@ -40,8 +39,8 @@ void SteeringTile::place(std::span<const Point> points) {
       float* size = &sizes_[m * width_];
 #pragma omp simd
       for (std::size_t p = 0; p < count; ++p) {
-        const double r = std::sqrt(square(place[0][p] - at[0]) + square(place[1][p] - at[1]) +
-                                   square(place[2][p] - at[2]));
+        const double r =
+            std::sqrt(square(place[0][p] - at[0]) + square(place[1][p] - at[1]) + square(place[2][p] - at[2]));
         path[p] = static_cast<float>(r - place[3][p]);
         size[p] = static_cast<float>(place[3][p]) / static_cast<float>(r);
         energy[p] += square(size[p]);
@@ -52,8 +51,7 @@ void SteeringTile::place(std::span<const Point> points) {
   for (std::size_t p = 0; p < count; ++p) {
     if (place[3][p] < nearest_distance || !(energy[p] < square(place[3][p] / nearest_distance)))
       fail_too_near(beamformer_, points[p]);
-    energy[p] =
-        1 / (beamformer_.steering == Steering::true_level ? energy[p] : std::sqrt(channels * energy[p]));
+    energy[p] = 1 / (beamformer_.steering == Steering::true_level ? energy[p] : std::sqrt(channels * energy[p]));
   }
   for (std::size_t m = 0; m < beamformer_.channels() && role_ == Role::focus; ++m) {
     const std::span size(&sizes_[m * width_], count);

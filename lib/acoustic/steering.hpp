@@ -9,9 +9,8 @@
 
 namespace backsolve::acoustic {
 
-/// With r_m from a point to microphone m and r_0 from it to the origin, a source there that is heard at unit
-/// level at the origin reaches the M microphones as a_m = (r_0 / r_m)·exp(−ik(r_m − r_0)). The forms weigh
-/// that as h.
+/// With r_m from a point to microphone m and r_0 from it to the origin, a source there that is heard at unit level at
+/// the origin reaches the M microphones as a_m = (r_0 / r_m)·exp(−ik(r_m − r_0)). The forms weigh that as h.
 enum class Steering : std::uint8_t {
   classic,        ///< a_m / (M·|a_m|)
   inverse,        ///< 1 / (M·conj(a_m))
@@ -35,8 +34,8 @@ struct Beamformer {
 /// Which vector of a point: h or a.
 enum class Role : std::uint8_t { focus, source };
 
-/// The vectors of a few points, as real arrays (microphone, point) for vector code across the points. They
-/// are cheaper to make on the spot than to fetch from memory.
+/// The vectors of a few points, as real arrays (microphone, point) for vector code across the points. They are cheaper
+/// to make on the spot than to fetch from memory.
 class SteeringTile {
  public:
   /// Rows from the last microphone up to `rows`, and unused points, are zero.
@@ -45,10 +44,8 @@ class SteeringTile {
   /// Takes up to `width` points. Fails if one lies on a microphone or at the origin.
   void place(std::span<const Point> points);
 
-  /// The real parts into `real`, and the imaginary ones into `imaginary`. Call it inside
-  /// `with_widest_vectors`.
-  [[gnu::always_inline]] void vectors(double frequency, float* __restrict real,
-                                      float* __restrict imaginary) const {
+  /// The real parts into `real`, and the imaginary ones into `imaginary`. Call it inside `with_widest_vectors`.
+  [[gnu::always_inline]] void vectors(double frequency, float* __restrict real, float* __restrict imaginary) const {
     const auto turns_per_metre = static_cast<float>(-frequency / beamformer_.array.sound_speed);
     const float* paths = paths_.data();
     const float* sizes = sizes_.data();

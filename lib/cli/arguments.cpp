@@ -17,8 +17,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j < row.size(); ++j) {
-      diagonal = std::exchange(
-          row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
     }
   }
   return row.back();
@@ -66,8 +65,8 @@ Values parse_command_line(int argc, char** argv, const std::vector<Option>& opti
   return values;
 }
 
-/// Lines of `name = value`, or a flag's name alone; `#` begins a comment, at the start or after two spaces.
-/// The value is everything after the first equals sign, so grids and equations need no quotes.
+/// Lines of `name = value`, or a flag's name alone; `#` begins a comment, at the start or after two spaces. The value
+/// is everything after the first equals sign, so grids and equations need no quotes.
 Values parse_config(const std::string& path, const std::vector<Option>& options) {
   Values values(options.size());
   const Names lines = split_lines(io::read_text(path));
@@ -81,8 +80,7 @@ Values parse_config(const std::string& path, const std::vector<Option>& options)
     if (value.size() > 1 && value.find_first_of("'\"") == 0 && value.back() == value[0])
       value = value.substr(1, value.size() - 2);
     const auto option = std::ranges::find(options, name, long_name);
-    if (option == options.end())
-      fail_usage("{}, line {}: {}", path, number + 1, unknown_option(name, options));
+    if (option == options.end()) fail_usage("{}, line {}: {}", path, number + 1, unknown_option(name, options));
     const bool is_flag = option->value.empty();
     if (is_flag && !contains({"", "true", "false"}, lower_case(value))) {
       fail_usage("{}, line {}: {} is true or false", path, number + 1, key);
@@ -94,9 +92,7 @@ Values parse_config(const std::string& path, const std::vector<Option>& options)
 }
 
 std::string shell_word(const std::string& word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::strchr("_-+=.,:/%@", c) != nullptr;
-  };
+  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_-+=.,:/%@", c) != nullptr; };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
   const bool needs_escapes = printable(word, word.size()) != word;
   std::string quoted;

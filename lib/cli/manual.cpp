@@ -59,8 +59,7 @@ std::string roff(const std::string& text) {
 
 }  // namespace
 
-std::string help_text(const Declaration& tool, const std::vector<Option>& own,
-                      const std::vector<Option>& common) {
+std::string help_text(const Declaration& tool, const std::vector<Option>& own, const std::vector<Option>& common) {
   std::string text = fmt::format("{}: {}\n\nUsage: {}\n", tool.name, tool.summary, synopsis(tool));
   for (const std::string& paragraph : paragraphs(tool)) text += "\n" + filled(paragraph, 0);
   for (const auto& [title, options] : {std::pair("Options", &own), std::pair("Common options", &common)}) {
@@ -68,17 +67,15 @@ std::string help_text(const Declaration& tool, const std::vector<Option>& own,
     for (const Option& option : *options) text += "  " + usage(option) + "\n" + filled(option.help, 8);
   }
   text += "\nExamples:\n";
-  for (const auto& [purpose, command] : tool.examples)
-    text += fmt::format("  # {}\n  {}\n", purpose, command);
+  for (const auto& [purpose, command] : tool.examples) text += fmt::format("  # {}\n  {}\n", purpose, command);
   return text + "\n" + filled(std::string("Exit status: ") + exit_statuses, 0);
 }
 
-std::string manual_page(const Declaration& tool, const std::vector<Option>& own,
-                        const std::vector<Option>& common) {
-  std::string page = fmt::format(
-      ".\\\" Made from tools/{0}.cpp by 'make man'.\n.TH {0} 1 \"\" Backsolve\n.ad l\n.nh\n", tool.name);
-  page += fmt::format(".SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}\n.SH DESCRIPTION\n", tool.name,
-                      roff(tool.summary), roff(synopsis(tool)));
+std::string manual_page(const Declaration& tool, const std::vector<Option>& own, const std::vector<Option>& common) {
+  std::string page =
+      fmt::format(".\\\" Made from tools/{0}.cpp by 'make man'.\n.TH {0} 1 \"\" Backsolve\n.ad l\n.nh\n", tool.name);
+  page += fmt::format(".SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}\n.SH DESCRIPTION\n", tool.name, roff(tool.summary),
+                      roff(synopsis(tool)));
   Names body;
   for (const std::string& paragraph : paragraphs(tool)) body.push_back(roff(filled(paragraph, 0)));
   page += join(body, ".PP\n");
@@ -93,8 +90,7 @@ std::string manual_page(const Declaration& tool, const std::vector<Option>& own,
   }
   Names references = tool.see_also;
   references.insert(references.end(), {"backsolve-files(5)", "backsolve(7)"});
-  return page + ".SH EXIT STATUS\n" + roff(filled(exit_statuses, 0)) + ".SH SEE ALSO\n" +
-         roff(join(references)) + "\n";
+  return page + ".SH EXIT STATUS\n" + roff(filled(exit_statuses, 0)) + ".SH SEE ALSO\n" + roff(join(references)) + "\n";
 }
 
 }  // namespace backsolve::cli

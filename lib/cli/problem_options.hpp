@@ -14,8 +14,7 @@ struct ProblemArguments {
   void declare(Tool& tool) {
     tool.list("-e,--equation", "STATEMENTS", statements, std::identity(),
               "Statements with semicolons between them; see backsolve-equations(5). Repeat it for more.");
-    tool.list("-f,--file", "FILE", files, std::identity(),
-              "A file with a statement a line. It combines with -e.");
+    tool.list("-f,--file", "FILE", files, std::identity(), "A file with a statement a line. It combines with -e.");
   }
 
   [[nodiscard]] std::vector<equation::Source> read() const {

@@ -24,8 +24,7 @@ std::string choose_format(const Settings& settings) {
   }
   if (format.empty()) format = on_terminal && settings.text_on_terminal ? "txt" : settings.formats[0];
   if (on_terminal && io::is_binary_format(format)) {
-    fail_usage("the result is binary, and standard output is a terminal; pipe it on, or add -o FILE.{}",
-               format);
+    fail_usage("the result is binary, and standard output is a terminal; pipe it on, or add -o FILE.{}", format);
   }
   return format;
 }
@@ -34,13 +33,13 @@ std::string choose_format(const Settings& settings) {
 std::function<void(std::size_t, std::size_t)> progress_printer(const std::string& tool) {
   using Clock = std::chrono::steady_clock;
   const bool terminal = isatty(STDERR_FILENO) != 0;
-  return [tool, terminal, start = Clock::now(), due = terminal ? 1.0 : 15.0](std::size_t done,
-                                                                             std::size_t total) mutable {
-    const double elapsed = std::chrono::duration<double>(Clock::now() - start).count();
-    if (elapsed < due || done >= total) return;
-    due = terminal ? elapsed + 1 : 2 * elapsed;
-    fmt::print(stderr, "{}: {} %{}", tool, 100 * done / total, terminal ? " \r" : "\n");
-  };
+  return
+      [tool, terminal, start = Clock::now(), due = terminal ? 1.0 : 15.0](std::size_t done, std::size_t total) mutable {
+        const double elapsed = std::chrono::duration<double>(Clock::now() - start).count();
+        if (elapsed < due || done >= total) return;
+        due = terminal ? elapsed + 1 : 2 * elapsed;
+        fmt::print(stderr, "{}: {} %{}", tool, 100 * done / total, terminal ? " \r" : "\n");
+      };
 }
 
 }  // namespace

@@ -50,13 +50,12 @@ class Session {
   /// A positional input, under `--axes` and `--rename`. Its history is carried on.
   Dataset read(std::size_t index = 0);
 
-  /// `interpret(dataset)` for the file that an option names, or nothing if it names none. Errors name that
-  /// file, and as with `read`, a status in it is passed on.
+  /// `interpret(dataset)` for the file that an option names, or nothing if it names none. Errors name that file, and
+  /// as with `read`, a status in it is passed on.
   template <class Interpret>
   auto read_file(const std::string& source, const Interpret& interpret) {
     std::optional<std::decay_t<decltype(interpret(Dataset{}))>> result;
-    if (!source.empty())
-      at_place(printable(source, 400), [&] { result = interpret(read_source(source, {})); });
+    if (!source.empty()) at_place(printable(source, 400), [&] { result = interpret(read_source(source, {})); });
     return result;
   }
 

@@ -30,19 +30,16 @@ constexpr std::array surroundings{
     Setting{"reflected", "TEMPERATURE", "reflected_temperature", parse_temperature,
             "Of what the surface mirrors, with its unit: 20C, 293.15K or 68F. Default: 20C."},
     Setting{"air", "TEMPERATURE", "air_temperature", parse_temperature, "Default: 20C."},
-    Setting{"distance", "METRES", "distance", parse_non_negative,
-            "From the camera to the surface. Default: 0."},
+    Setting{"distance", "METRES", "distance", parse_non_negative, "From the camera to the surface. Default: 0."},
     Setting{"humidity", "PERCENT%", "humidity", parse_humidity, "Relative, with its sign. Default: 50%."},
     Setting{"window-transmission", "SHARE", "window_transmission", parse_share,
             "Of a window in front of the camera. Default: 1."},
-    Setting{"window-temperature", "TEMPERATURE", "window_temperature", parse_temperature,
-            "Default: the air's."}};
+    Setting{"window-temperature", "TEMPERATURE", "window_temperature", parse_temperature, "Default: the air's."}};
 
 void declare_setting(Tool& tool, const std::string& prefix, const Setting& setting, const std::string& help,
                      Attributes& settings) {
-  tool.add({prefix + setting.option, setting.value, help, [setting, &settings](const std::string& text) {
-              settings[setting.attribute] = setting.parse(text);
-            }});
+  tool.add({prefix + setting.option, setting.value, help,
+            [setting, &settings](const std::string& text) { settings[setting.attribute] = setting.parse(text); }});
 }
 
 }  // namespace
@@ -65,11 +62,9 @@ void SceneArguments::declare(Tool& tool) {
       fail("give only one of --camera, --band and --power-law");
     settings.insert(response.begin(), response.end());
   };
-  tool.option(
-      "--camera", "FILE", camera_file,
-      "Borrow the calibration constants of this camera file. Default: a long-wave camera, B = 1430 K.");
-  tool.add({"--band", "LOW:HIGH",
-            "The camera's band in micrometres, such as 3:5. Planck's law is taken at its middle.",
+  tool.option("--camera", "FILE", camera_file,
+              "Borrow the calibration constants of this camera file. Default: a long-wave camera, B = 1430 K.");
+  tool.add({"--band", "LOW:HIGH", "The camera's band in micrometres, such as 3:5. Planck's law is taken at its middle.",
             [=](const std::string& text) {
               const Interval band = parse_interval(text);
               if (band.low < 0.5 || band.high > 30) fail("'{}' is not between 0.5 and 30 micrometres", text);
@@ -91,8 +86,7 @@ void SceneArguments::declare(Tool& tool) {
             }});
   const Setting attenuation{"attenuation", "PER_METRE", "attenuation", parse_non_negative, ""};
   declare_setting(tool, "--", attenuation,
-                  "Take the air's transmission as exp(-attenuation * distance), whatever the humidity.",
-                  settings);
+                  "Take the air's transmission as exp(-attenuation * distance), whatever the humidity.", settings);
 }
 
 infrared::SceneOptions SceneArguments::read(Session& session) const {
@@ -113,8 +107,7 @@ void declare_exported_settings(Tool& tool, Attributes& settings) {
                   "given anew stay as they were in the export.",
                   settings);
   for (const Setting& setting : surroundings) {
-    declare_setting(tool, "--exported-", setting, fmt::format("The export's --{}.", setting.option),
-                    settings);
+    declare_setting(tool, "--exported-", setting, fmt::format("The export's --{}.", setting.option), settings);
   }
 }
 
@@ -133,9 +126,9 @@ void PsfArgument::declare(Tool& tool, const std::string& help) {
 }
 
 std::optional<inverse::Psf> PsfArgument::read(Session& session) const {
-  return generated ? generated : session.read_file(file, [](const Dataset& psf) {
-    return inverse::Psf::from_variable(psf.main());
-  });
+  return generated
+             ? generated
+             : session.read_file(file, [](const Dataset& psf) { return inverse::Psf::from_variable(psf.main()); });
 }
 
 void MicrophonesArgument::declare(Tool& tool, const std::string& help) {

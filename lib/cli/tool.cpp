@@ -52,11 +52,10 @@ std::vector<Option> common_options(const Declaration& tool, Settings& settings, 
                 [&](const std::string& text) { settings.naming.renames = split_assignments(text); }}};
   }
   const std::vector<Option> always{
-      unrecorded(
-          {"-o,--output", "FILE",
-           "Write here, in the format of the extension, in place of standard output. An existing file is "
-           "replaced only by a whole result.",
-           [&](const std::string& text) { settings.output = text; }}),
+      unrecorded({"-o,--output", "FILE",
+                  "Write here, in the format of the extension, in place of standard output. An existing file is "
+                  "replaced only by a whole result.",
+                  [&](const std::string& text) { settings.output = text; }}),
       unrecorded({"--format", join(settings.formats, "|"), "The output's format, whatever its name.",
                   [&](const std::string& text) {
                     settings.format =
@@ -69,10 +68,7 @@ std::vector<Option> common_options(const Declaration& tool, Settings& settings, 
                   }}),
       {"--seed", "N", "For everything random. Default: 0.",
        [&](const std::string& text) { settings.seed = parse_index(text); }},
-      unrecorded({"--config",
-                  "FILE",
-                  "Read options from lines of NAME = VALUE. The command line overrides them.",
-                  {}}),
+      unrecorded({"--config", "FILE", "Read options from lines of NAME = VALUE. The command line overrides them.", {}}),
       unrecorded({"-q,--quiet", "", "Print errors only.", raise(settings.quiet)}),
       unrecorded({"-v,--verbose", "", "Print each step.", raise(settings.verbose)}),
       {"-h,--help", "", "Print the help.", raise(requests.help)},
@@ -100,8 +96,7 @@ void check_address_space(int /*count*/, char** arguments, char** environment) {
 [[gnu::section(".preinit_array"), gnu::used]] const auto before_libraries = &check_address_space;
 
 void prepare_process() {
-  // Slabs are allocated and freed all the time: keep their pages, which the kernel would otherwise clear
-  // anew.
+  // Slabs are allocated and freed all the time: keep their pages, which the kernel would otherwise clear anew.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
   mallopt(M_ARENA_MAX, 2);  // each one reserves 64 MB of the address space that `ulimit -v` counts
@@ -113,8 +108,7 @@ void prepare_process() {
 }
 
 void require_input_count(Inputs wanted, Names& inputs) {
-  if (wanted == Inputs::none && !inputs.empty())
-    fail_usage("takes no input file, but got '{}'", printable(inputs[0]));
+  if (wanted == Inputs::none && !inputs.empty()) fail_usage("takes no input file, but got '{}'", printable(inputs[0]));
   if (wanted == Inputs::one && inputs.size() > 1) fail_usage("takes one input, but got: {}", listing(inputs));
   if (wanted == Inputs::two && inputs.size() == 1) inputs.insert(inputs.begin(), "-");
   if (wanted == Inputs::two && inputs.size() != 2) fail_usage("takes an input and a reference (see --help)");
@@ -134,8 +128,7 @@ int Tool::run(int argc, char** argv, const std::function<void(Session&)>& job) n
     settings.tool = declaration_.name;
     settings.formats = output_formats(declaration_.output);
     settings.text_on_terminal = declaration_.output == Output::table;
-    if (declaration_.output == Output::text)
-      std::ranges::rotate(settings.formats, settings.formats.end() - 1);
+    if (declaration_.output == Output::text) std::ranges::rotate(settings.formats, settings.formats.end() - 1);
     Requests requests;
     const std::vector<Option> common = common_options(declaration_, settings, requests);
     std::vector<Option> all = options_;
@@ -145,8 +138,7 @@ int Tool::run(int argc, char** argv, const std::function<void(Session&)>& job) n
     if (requests.help) fmt::print("{}", help_text(declaration_, options_, common));
     if (requests.manual) fmt::print("{}", manual_page(declaration_, options_, common));
     if (requests.version) {
-      fmt::print("{} (Backsolve) {}\nvector code: {} bits\n", settings.tool, BACKSOLVE_VERSION,
-                 8 * vector_bytes());
+      fmt::print("{} (Backsolve) {}\nvector code: {} bits\n", settings.tool, BACKSOLVE_VERSION, 8 * vector_bytes());
       if (openblas_get_config != nullptr) fmt::print("linear algebra: {}\n", openblas_get_config());
     }
     if (requests.help || requests.manual || requests.version) return 0;

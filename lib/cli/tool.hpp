@@ -50,9 +50,7 @@ class Tool {
   template <class Target, class Parse>
   void option(std::string names, std::string value, Target& target, const Parse& parse, std::string help) {
     add({std::move(names), std::move(value), std::move(help),
-         [&target, convert = std::decay_t<Parse>(parse)](const std::string& text) {
-           target = convert(text);
-         }});
+         [&target, convert = std::decay_t<Parse>(parse)](const std::string& text) { target = convert(text); }});
   }
 
   void option(std::string names, std::string value, std::string& target, std::string help) {
@@ -61,12 +59,9 @@ class Tool {
 
   /// An option that may be given many times.
   template <class Item, class Parse>
-  void list(std::string names, std::string value, std::vector<Item>& target, const Parse& parse,
-            std::string help) {
+  void list(std::string names, std::string value, std::vector<Item>& target, const Parse& parse, std::string help) {
     add({std::move(names), std::move(value), std::move(help),
-         [&target, convert = std::decay_t<Parse>(parse)](const std::string& text) {
-           target.push_back(convert(text));
-         },
+         [&target, convert = std::decay_t<Parse>(parse)](const std::string& text) { target.push_back(convert(text)); },
          true});
   }
 

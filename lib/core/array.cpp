@@ -37,8 +37,7 @@ void swap_outer_axes(const T* in, std::size_t in_stride, T* out, std::size_t out
   constexpr std::size_t tile = 32;
   for (std::size_t top = 0; top < rows; top += tile) {
     for (std::size_t k = 0; k < columns; ++k) {
-      for (std::size_t i = top; i < std::min(rows, top + tile); ++i)
-        out[k * out_stride + i] = in[i * in_stride + k];
+      for (std::size_t i = top; i < std::min(rows, top + tile); ++i) out[k * out_stride + i] = in[i * in_stride + k];
     }
   }
 }
@@ -162,8 +161,8 @@ Array Array::transposed() const {
       reversed = reversed * shape_[axis] + rest % shape_[axis];
     }
     visit_type(type_, [&]<class T>() {
-      swap_outer_axes(values<T>().data() + middle * last, middles * last,
-                      result.values<T>().data() + reversed * first, middles * first, first, last);
+      swap_outer_axes(values<T>().data() + middle * last, middles * last, result.values<T>().data() + reversed * first,
+                      middles * first, first, last);
     });
   }
   return result;

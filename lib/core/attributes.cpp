@@ -29,8 +29,7 @@ double Attributes::required_number(const std::string& name) const {
 
 std::size_t Attributes::required_count(const std::string& name) const {
   const double value = required_number(name);
-  if (value < 1 || value > 1e12 || value != std::floor(value))
-    fail("the attribute '{}' is not a count", name);
+  if (value < 1 || value > 1e12 || value != std::floor(value)) fail("the attribute '{}' is not a count", name);
   return static_cast<std::size_t>(value);
 }
 
@@ -47,8 +46,7 @@ std::string describe(const Attribute& value) {
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
   if (const auto* real = std::get_if<double>(&value)) return fmt::format("{:.8g}", *real);
   Names numbers;
-  for (const double number : std::get<std::vector<double>>(value))
-    numbers.push_back(fmt::format("{:.8g}", number));
+  for (const double number : std::get<std::vector<double>>(value)) numbers.push_back(fmt::format("{:.8g}", number));
   return listing(numbers);
 }
 

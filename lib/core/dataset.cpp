@@ -21,8 +21,7 @@ Variable grid_of_columns(const std::vector<Variable>& columns) {
     }
     return by_column.transposed();
   };
-  return {"image", {"y", "x"}, {columns[0].rows(), columns.size()}, Type::float64, columns[0].attributes,
-          reader};
+  return {"image", {"y", "x"}, {columns[0].rows(), columns.size()}, Type::float64, columns[0].attributes, reader};
 }
 
 template <class Items, class Member>
@@ -40,15 +39,12 @@ std::vector<Result*> all_groups(Self& dataset) {
 
 }  // namespace
 
-const Variable* Group::find(std::string_view name) const {
-  return find_named(variables, name, &Variable::name);
-}
+const Variable* Group::find(std::string_view name) const { return find_named(variables, name, &Variable::name); }
 Variable* Group::find(std::string_view name) { return find_named(variables, name, &Variable::name); }
 
 const Variable& Group::at(std::string_view name) const {
   const Variable* variable = find(name);
-  if (variable == nullptr)
-    fail("there is no variable '{}'; there are: {}", printable(name), listing(names()));
+  if (variable == nullptr) fail("there is no variable '{}'; there are: {}", printable(name), listing(names()));
   return *variable;
 }
 
@@ -83,8 +79,7 @@ void Group::put(Variable variable) {
 }
 
 void Group::remove(std::string_view name) {
-  std::erase_if(variables,
-                [key = std::string(name)](const Variable& variable) { return variable.name == key; });
+  std::erase_if(variables, [key = std::string(name)](const Variable& variable) { return variable.name == key; });
 }
 
 Variable Dataset::main() const {
@@ -93,15 +88,13 @@ Variable Dataset::main() const {
   if (variables.size() == 1) return variables[0];
   Names candidates;
   for (const Variable& variable : variables) {
-    const bool is_std =
-        variable.name.ends_with("_std") && find(variable.name.substr(0, variable.name.size() - 4));
+    const bool is_std = variable.name.ends_with("_std") && find(variable.name.substr(0, variable.name.size() - 4));
     if (variable.rank() > 0 && !variable.is_coordinate() && !is_std && variable.type != Type::text) {
       candidates.push_back(variable.name);
     }
   }
   if (candidates.empty()) fail("it holds no array of numbers");
-  if (candidates.size() > 1)
-    fail("it holds several variables ({}); pick one as FILE:name", listing(candidates));
+  if (candidates.size() > 1) fail("it holds several variables ({}); pick one as FILE:name", listing(candidates));
   return at(candidates[0]);
 }
 

@@ -12,8 +12,8 @@ namespace backsolve {
 /// The version of the stored layout, in the root attribute `backsolve_format`.
 inline constexpr std::int64_t format_version = 1;
 
-/// Variables in order, and attributes. Axes of one name have one length; an axis's coordinates are the
-/// one-dimensional variable of its name.
+/// Variables in order, and attributes. Axes of one name have one length; an axis's coordinates are the one-dimensional
+/// variable of its name.
 struct Group {
   std::vector<Variable> variables;
   Attributes attributes;
@@ -32,8 +32,8 @@ struct Group {
   void remove(std::string_view name);
 };
 
-/// One step of the forward model that made the data: `radiometry`, `blur`, `decimation`, `array`,
-/// `beamformer`. Its variables share the dataset's axes by name, so that a crop applies to them too.
+/// One step of the forward model that made the data: `radiometry`, `blur`, `decimation`, `array`, `beamformer`. Its
+/// variables share the dataset's axes by name, so that a crop applies to them too.
 struct Stage : Group {
   explicit Stage(std::string stage_kind, Attributes settings = {}) : kind(std::move(stage_kind)) {
     attributes = std::move(settings);
@@ -47,8 +47,8 @@ struct Dataset : Group {
   /// From the cause to the measurement.
   std::vector<Stage> model;
 
-  /// The variable that `main` names, or the only candidate, or the grid that the columns of a table without a
-  /// header form. Anything else is ambiguous, and fails with the choices.
+  /// The variable that `main` names, or the only candidate, or the grid that the columns of a table without a header
+  /// form. Anything else is ambiguous, and fails with the choices.
   [[nodiscard]] Variable main() const;
   void put_main(Variable variable);
 

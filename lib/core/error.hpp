@@ -9,13 +9,7 @@
 
 namespace backsolve {
 
-enum class ExitStatus : std::uint8_t {
-  done = 0,
-  bad_input = 1,
-  bad_usage = 2,
-  undetermined = 3,
-  differs = 4
-};
+enum class ExitStatus : std::uint8_t { done = 0, bad_input = 1, bad_usage = 2, undetermined = 3, differs = 4 };
 
 /// A failure that the user can act on. The message names the place, the cause and the cure.
 class Error : public std::runtime_error {

@@ -7,8 +7,7 @@ Extent frame_extent(const Variable& variable) {
   const std::string name = printable(variable.name);
   if (!is_real(variable.type)) fail("'{}' holds {}, not a picture", name, type_name(variable.type));
   if (contains(variable.axes, "colour")) {
-    fail("'{}' is a colour picture, not measurements; pick a channel with field-convert --slice colour=0",
-         name);
+    fail("'{}' is a colour picture, not measurements; pick a channel with field-convert --slice colour=0", name);
   }
   if (variable.rank() == 0 || variable.rank() > 3 || variable.size() == 0) {
     fail("'{}' is {}, not an image (y, x) or a stack (frame, y, x)", name, describe(variable.shape));

@@ -14,12 +14,12 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
-/// The extent of an image `(y, x)` or of each frame of a stack `(frame, y, x)`. A vector is one row. Anything
-/// else, colour included, is an error.
+/// The extent of an image `(y, x)` or of each frame of a stack `(frame, y, x)`. A vector is one row. Anything else,
+/// colour included, is an error.
 Extent frame_extent(const Variable& variable);
 
-/// The variable seen as a stack of items of `item_rank` axes: one that is a single item gains a first axis of
-/// length one, and further leading axes merge into one.
+/// The variable seen as a stack of items of `item_rank` axes: one that is a single item gains a first axis of length
+/// one, and further leading axes merge into one.
 Variable as_stack(const Variable& variable, std::size_t item_rank);
 
 }  // namespace backsolve

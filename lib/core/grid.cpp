@@ -43,8 +43,7 @@ Grid parse_grid(std::string_view text) {
     if (parts.size() == 3) {
       axis.step = parse_number(parts[2]);
       const double steps = (parse_number(parts[1]) - axis.first) / axis.step;
-      if (axis.step == 0 || steps < 0)
-        fail("the step of {}={} does not lead from first to last", name, range);
+      if (axis.step == 0 || steps < 0) fail("the step of {}={} does not lead from first to last", name, range);
       if (steps > 1e15) fail("{}={} has too many points for any memory", name, range);
       axis.count = static_cast<std::size_t>(steps + 1e-6) + 1;
     }

@@ -41,8 +41,7 @@ double memory_limit() {
 
 bool has_room_for_blas(std::size_t threads) {
   const std::size_t bytes = threads * (std::size_t{129} << 20U);
-  void* trial =
-      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* trial = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 

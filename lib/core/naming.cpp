@@ -37,16 +37,15 @@ void name_axes(Dataset& dataset, Variable& variable, const NamePairs& axes) {
   }
 }
 
-/// The variable that `--axes` speaks of when none is picked: the main one, once the named vectors are set
-/// aside.
+/// The variable that `--axes` speaks of when none is picked: the main one, once the named vectors are set aside.
 Variable variable_for_axes(Dataset dataset, const NamePairs& axes) {
   for (const auto& [axis, source] : axes) dataset.remove(source.empty() ? axis : source);
   return dataset.main();
 }
 
 Dataset select(Dataset dataset, const Naming& naming) {
-  Variable variable = naming.variable.empty() ? variable_for_axes(dataset, naming.axes)
-                                              : find_selected(dataset, naming.variable);
+  Variable variable =
+      naming.variable.empty() ? variable_for_axes(dataset, naming.axes) : find_selected(dataset, naming.variable);
   const std::string old_name = variable.name;
   const Names old_axes = variable.axes;
   if (!naming.axes.empty()) name_axes(dataset, variable, naming.axes);
@@ -88,8 +87,7 @@ void name_bare_axes(Dataset& dataset) {
     for (std::size_t i = 0; i < variable.rank(); ++i) {
       for (std::size_t attempt = 1; variable.axes[i].empty(); ++attempt) {
         const std::string name = usual_axis(variable, i) + (attempt > 1 ? fmt::format("_{}", attempt) : "");
-        if (lengths.try_emplace(name, variable.shape[i]).first->second == variable.shape[i])
-          variable.axes[i] = name;
+        if (lengths.try_emplace(name, variable.shape[i]).first->second == variable.shape[i]) variable.axes[i] = name;
       }
     }
   }
@@ -99,8 +97,8 @@ void rename(Dataset& dataset, const NamePairs& renames) {
   std::map<std::string, std::string> replacement;
   for (const auto& [from, to] : renames) {
     if (to.empty()) fail_usage("--rename needs OLD=NEW, not '{}'", printable(from));
-    const bool is_axis = std::ranges::any_of(
-        dataset.variables, [&](const Variable& variable) { return contains(variable.axes, from); });
+    const bool is_axis =
+        std::ranges::any_of(dataset.variables, [&](const Variable& variable) { return contains(variable.axes, from); });
     const std::string old_name = is_axis ? from : find_selected(dataset, from).name;
     replacement[old_name] = to;
     replacement.try_emplace(std_name(old_name), std_name(to));
@@ -113,8 +111,7 @@ void rename(Dataset& dataset, const NamePairs& renames) {
   }
   for (Variable& variable : dataset.variables) replace(variable.name);
   for (const Variable& variable : dataset.variables) {
-    if (dataset.find(variable.name) != &variable)
-      fail("--rename makes two variables named '{}'", variable.name);
+    if (dataset.find(variable.name) != &variable) fail("--rename makes two variables named '{}'", variable.name);
   }
   std::string main = dataset.attributes.text("main");
   replace(main);

@@ -17,8 +17,8 @@ struct Naming {
   NamePairs renames;     ///< (old, new)
 };
 
-/// Applies `naming`. Readers leave the axes of a bare array unnamed (""); those that `naming` does not name
-/// become `row`, `(y, x)` or `(frame, y, x)`, with a suffix where lengths clash.
+/// Applies `naming`. Readers leave the axes of a bare array unnamed (""); those that `naming` does not name become
+/// `row`, `(y, x)` or `(frame, y, x)`, with a suffix where lengths clash.
 Dataset apply_naming(Dataset dataset, const Naming& naming);
 
 }  // namespace backsolve

@@ -45,8 +45,7 @@ double parse_number(std::string_view text) {
   const auto value = try_number(text);
   if (!value || !std::isfinite(*value)) {
     const bool comma = text.find(',') != std::string_view::npos;
-    fail("'{}' is not a finite number{}", printable(text),
-         comma ? "; write a decimal point, not a comma" : "");
+    fail("'{}' is not a finite number{}", printable(text), comma ? "; write a decimal point, not a comma" : "");
   }
   return *value;
 }

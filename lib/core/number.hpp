@@ -19,12 +19,10 @@ constexpr T square(T value) {
 }
 
 constexpr std::size_t ceil_div(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
-constexpr std::size_t round_up(std::size_t a, std::size_t multiple) {
-  return ceil_div(a, multiple) * multiple;
-}
+constexpr std::size_t round_up(std::size_t a, std::size_t multiple) { return ceil_div(a, multiple) * multiple; }
 
-/// The whole of `text` as a number under any locale, with `nan`, `inf`, a leading plus or Unicode minus, and
-/// Fortran's `1D3`.
+/// The whole of `text` as a number under any locale, with `nan`, `inf`, a leading plus or Unicode minus, and Fortran's
+/// `1D3`.
 std::optional<double> try_number(std::string_view text);
 
 // These fail with a message that quotes the text. All refuse NaN and infinity.

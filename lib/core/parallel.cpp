@@ -19,9 +19,7 @@ std::size_t default_thread_count() {
 
 void set_thread_count(std::size_t count) { omp_set_num_threads(static_cast<int>(count)); }
 
-std::size_t thread_count() {
-  return omp_in_parallel() != 0 ? 1 : static_cast<std::size_t>(omp_get_max_threads());
-}
+std::size_t thread_count() { return omp_in_parallel() != 0 ? 1 : static_cast<std::size_t>(omp_get_max_threads()); }
 
 void parallel_ranges(std::size_t count, std::size_t grain, const std::function<void(Range)>& body) {
   const std::size_t grains = ceil_div(count, grain);

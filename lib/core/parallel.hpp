@@ -22,8 +22,8 @@ struct Range {
   [[nodiscard]] std::size_t size() const { return end - begin; }
 };
 
-/// Cuts [0, count) into a contiguous range per thread, at multiples of `grain`. The cuts depend only on the
-/// arguments and the thread count, so results repeat. The exception of the earliest range is rethrown.
+/// Cuts [0, count) into a contiguous range per thread, at multiples of `grain`. The cuts depend only on the arguments
+/// and the thread count, so results repeat. The exception of the earliest range is rethrown.
 void parallel_ranges(std::size_t count, std::size_t grain, const std::function<void(Range)>& body);
 
 /// For tasks of uneven length that do not depend on each other or on the thread that runs them.

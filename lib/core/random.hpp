@@ -8,8 +8,8 @@
 
 namespace backsolve {
 
-/// Counter-based random numbers (SplitMix64): the n-th value depends only on the seed, the stream's name and
-/// n. Data is therefore the same however it is cut into slabs or spread over threads.
+/// Counter-based random numbers (SplitMix64): the n-th value depends only on the seed, the stream's name and n. Data
+/// is therefore the same however it is cut into slabs or spread over threads.
 class Random {
  public:
   Random(std::uint64_t seed, std::string_view purpose);

@@ -11,8 +11,8 @@
 
 namespace backsolve {
 
-/// What a job has to tell its user. The library fills it and never prints; it must outlive the datasets that
-/// a job returns, because they compute while they are read. Use it from one thread.
+/// What a job has to tell its user. The library fills it and never prints; it must outlive the datasets that a job
+/// returns, because they compute while they are read. Use it from one thread.
 class Report {
  public:
   /// A line of the summary: what was chosen or found.

@@ -7,9 +7,9 @@
 ///
 ///     with_widest_vectors([&](auto width) { ... });
 ///
-/// compiles the lambda, and all that it calls inline, once per instruction set. Plain loops inside are
-/// vectorised by the compiler; kernels that must stay in registers use `Pack<T, width>`. Call it inside a
-/// parallel loop, not around one: the body of a parallel loop is a function of its own.
+/// compiles the lambda, and all that it calls inline, once per instruction set. Plain loops inside are vectorised by
+/// the compiler; kernels that must stay in registers use `Pack<T, width>`. Call it inside a parallel loop, not around
+/// one: the body of a parallel loop is a function of its own.
 namespace backsolve {
 
 template <std::size_t register_bytes>
@@ -27,8 +27,7 @@ struct PackOf {
 
 #ifdef __x86_64__
 template <class Kernel>
-[[gnu::target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma"), gnu::flatten]] void run_512(
-    const Kernel& kernel) {
+[[gnu::target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma"), gnu::flatten]] void run_512(const Kernel& kernel) {
   kernel(VectorWidth<64>{});
 }
 

@@ -10,14 +10,13 @@ namespace backsolve {
 /// Whether all variables, scalars aside, are columns along one axis.
 bool is_table(const Dataset& dataset);
 
-/// The dataset as a table. A grid gives a row per point of its main variable, with a column for each axis
-/// (its coordinates, or else the index) and for each variable of the same axes.
+/// The dataset as a table. A grid gives a row per point of its main variable, with a column for each axis (its
+/// coordinates, or else the index) and for each variable of the same axes.
 Dataset as_table(const Dataset& dataset);
 
 /// Appends a column along the axis `row`.
 template <class T>
-void add_column(Dataset& table, const std::string& name, const std::vector<T>& values,
-                const std::string& units = "") {
+void add_column(Dataset& table, const std::string& name, const std::vector<T>& values, const std::string& units = "") {
   table.put(Variable::of(name, {"row"}, Array::of(values), units));
 }
 

@@ -11,8 +11,7 @@ Variable take_by(const Variable& source, std::size_t axis, std::size_t length, c
   Indices inner(axis == 0 ? 0 : length);
   for (std::size_t i = 0; i < inner.size(); ++i) inner[i] = index(i);
   const IndexOf row = axis == 0 ? index : std::identity();
-  result.reader = [source, axis, inner, row, width = result.row_size()](std::size_t first,
-                                                                        std::size_t count) {
+  result.reader = [source, axis, inner, row, width = result.row_size()](std::size_t first, std::size_t count) {
     Array slab(source.type, {count, width});
     for (std::size_t done = 0; done < count;) {
       // The next rows that lie within one slab of the source.
@@ -39,8 +38,7 @@ Variable take(const Variable& source, std::size_t axis, const Indices& indices) 
                  [kept = std::make_shared<Indices>(indices)](std::size_t i) { return (*kept)[i]; });
 }
 
-Variable take_evenly(const Variable& source, std::size_t axis, std::size_t first, std::size_t count,
-                     std::size_t step) {
+Variable take_evenly(const Variable& source, std::size_t axis, std::size_t first, std::size_t count, std::size_t step) {
   return take_by(source, axis, count, [=](std::size_t i) { return first + i * step; });
 }
 

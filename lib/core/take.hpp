@@ -6,8 +6,7 @@ namespace backsolve {
 
 using Indices = std::vector<std::size_t>;
 
-/// The variable at these positions along one axis. It reads its source a slab at a time, however little it
-/// keeps.
+/// The variable at these positions along one axis. It reads its source a slab at a time, however little it keeps.
 Variable take(const Variable& source, std::size_t axis, const Indices& indices);
 
 /// The same for `count` positions from `first`, `step` apart.

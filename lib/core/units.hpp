@@ -10,8 +10,7 @@ inline constexpr double zero_celsius = 273.15;
 /// The mean square pressure of 0 dB, in Pa².
 inline constexpr double reference_power = 20e-6 * 20e-6;
 
-/// value in the new unit = scale * value + offset. A difference or a standard deviation takes the scale
-/// alone.
+/// value in the new unit = scale * value + offset. A difference or a standard deviation takes the scale alone.
 struct UnitConversion {
   double scale = 1;
   double offset = 0;

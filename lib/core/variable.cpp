@@ -17,8 +17,7 @@ Variable Variable::of(std::string name, Names axes, const Array& values, const s
   return variable;
 }
 
-Variable Variable::coordinate(const std::string& axis, const std::vector<double>& values,
-                              const std::string& units) {
+Variable Variable::coordinate(const std::string& axis, const std::vector<double>& values, const std::string& units) {
   return of(axis, {axis}, Array::of(values), units);
 }
 
@@ -126,8 +125,8 @@ void require_finite(const Variable& variable, std::size_t first_row, const Array
           values, [](T value) { return std::isfinite(std::real(value)) && std::isfinite(std::imag(value)); });
       if (bad == values.end()) return;
       const auto element = first_row * variable.row_size() + static_cast<std::size_t>(bad - values.begin());
-      fail("'{}' is NaN or infinite at {} (counted from 0); cut that part away or fill it in",
-           printable(variable.name), variable.describe_position(element));
+      fail("'{}' is NaN or infinite at {} (counted from 0); cut that part away or fill it in", printable(variable.name),
+           variable.describe_position(element));
     }
   });
 }

@@ -13,9 +13,9 @@ namespace backsolve {
 /// Produces `count` rows from row `first` of the first axis. A scalar counts as one row.
 using SlabReader = std::function<Array(std::size_t first, std::size_t count)>;
 
-/// A named array whose values are produced on demand, a slab of rows at a time. A file's variable reads; a
-/// tool's result computes from its input; the writer pulls slabs through the chain, so nothing needs to fit
-/// in memory. Read from one thread at a time.
+/// A named array whose values are produced on demand, a slab of rows at a time. A file's variable reads; a tool's
+/// result computes from its input; the writer pulls slabs through the chain, so nothing needs to fit in memory. Read
+/// from one thread at a time.
 struct Variable {
   std::string name;
   Names axes;
@@ -25,8 +25,7 @@ struct Variable {
   SlabReader reader;
 
   static Variable of(std::string name, Names axes, const Array& values, const std::string& units = "");
-  static Variable coordinate(const std::string& axis, const std::vector<double>& values,
-                             const std::string& units = "");
+  static Variable coordinate(const std::string& axis, const std::vector<double>& values, const std::string& units = "");
 
   [[nodiscard]] std::size_t rank() const { return shape.size(); }
   [[nodiscard]] std::size_t size() const { return element_count(shape); }
@@ -58,8 +57,8 @@ struct Variable {
   [[nodiscard]] std::string describe_position(std::size_t element) const;
 };
 
-/// Readers for several variables that one computation yields together. Writers ask each variable of an axis
-/// for the same slab in turn, so remembering the last slab computes everything once.
+/// Readers for several variables that one computation yields together. Writers ask each variable of an axis for the
+/// same slab in turn, so remembering the last slab computes everything once.
 std::vector<SlabReader> joint_readers(std::size_t outputs,
                                       std::function<std::vector<Array>(std::size_t, std::size_t)> compute);
 

@@ -39,13 +39,10 @@ Expression chain_rule(const Expression& formula, const BaseRule& base) {
 
 Expression total_derivative(const Expression& formula, char coordinate) {
   return chain_rule(formula, [coordinate](const Expression& part) -> Expression {
-    if (part.kind() == Kind::field)
-      return Expression::leaf(Kind::field, part.name(), part.axes() + coordinate);
-    if (part.kind() != Kind::fractional)
-      return part.kind() == Kind::coordinate && part.name()[0] == coordinate ? 1 : 0;
+    if (part.kind() == Kind::field) return Expression::leaf(Kind::field, part.name(), part.axes() + coordinate);
+    if (part.kind() != Kind::fractional) return part.kind() == Kind::coordinate && part.name()[0] == coordinate ? 1 : 0;
     // Operators with a constant symbol commute with derivatives.
-    return Expression::make(Kind::fractional,
-                            {total_derivative(part.operands()[0], coordinate), part.operands()[1]},
+    return Expression::make(Kind::fractional, {total_derivative(part.operands()[0], coordinate), part.operands()[1]},
                             part.name(), part.axes());
   });
 }

@@ -34,8 +34,7 @@ Evaluator::Evaluator(const Expressions& formulas, const Expressions& arrays, con
   known_.clear();
 }
 
-std::size_t Evaluator::compile(const Expression& formula, const Expressions& arrays,
-                               const Expressions& scalars) {
+std::size_t Evaluator::compile(const Expression& formula, const Expressions& arrays, const Expressions& scalars) {
   if (const auto found = known_.find(formula.text()); found != known_.end()) return found->second;
   const auto position = [&](const Expressions& list) {
     return static_cast<std::size_t>(std::ranges::find(list, formula) - list.begin());
@@ -84,13 +83,11 @@ void Evaluator::run(std::span<const double* const> arrays, std::span<const doubl
           if (step.kind == Kind::multiply) combine<Kind::multiply>(values[step.a], values[step.b], out, n);
           if (step.kind == Kind::divide) combine<Kind::divide>(values[step.a], values[step.b], out, n);
           if (step.kind == Kind::power) combine<Kind::power>(values[step.a], values[step.b], out, n);
-          if (step.kind == Kind::function)
-            std::transform(values[step.a], values[step.a] + n, out, step.function);
+          if (step.kind == Kind::function) std::transform(values[step.a], values[step.a] + n, out, step.function);
         }
         if (step.uniform) std::fill_n(out, length, double{out[0]});
       }
-      for (std::size_t r = 0; r < results_.size(); ++r)
-        std::copy_n(values[results_[r]], length, results[r] + first);
+      for (std::size_t r = 0; r < results_.size(); ++r) std::copy_n(values[results_[r]], length, results[r] + first);
     }
   });
 }

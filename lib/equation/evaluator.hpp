@@ -10,8 +10,8 @@ namespace backsolve::equation {
 /// Real formulas compiled to a list of vector operations, in which a part that they share is computed once.
 class Evaluator {
  public:
-  /// The formulas may use `arrays`, which have a value per point, and `scalars`, which have one for all.
-  /// Either may be a whole part, such as a fractional derivative.
+  /// The formulas may use `arrays`, which have a value per point, and `scalars`, which have one for all. Either may be
+  /// a whole part, such as a fractional derivative.
   Evaluator(const Expressions& formulas, const Expressions& arrays, const Expressions& scalars);
 
   /// Fills `count` values of each result. Any number of threads may share an evaluator.
@@ -42,7 +42,6 @@ class Evaluator {
 };
 
 /// The values of formulas that hold only `scalars`.
-std::vector<double> evaluate_scalars(const Evaluator& evaluator, std::size_t formulas,
-                                     std::span<const double> scalars);
+std::vector<double> evaluate_scalars(const Evaluator& evaluator, std::size_t formulas, std::span<const double> scalars);
 
 }  // namespace backsolve::equation

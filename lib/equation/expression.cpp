@@ -51,14 +51,12 @@ std::string spell(Kind kind, const std::string& name, const std::string& axes, c
   for (const Expression& operand : operands) parts.push_back(operand.text());
   if (kind >= Kind::add && kind <= Kind::power) {
     constexpr std::array signs{" + ", "*", "/", "^"};
-    return "(" + join(parts, signs.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::add))) +
-           ")";
+    return "(" + join(parts, signs.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::add))) + ")";
   }
   return name + (axes.empty() ? "" : "_" + axes) + (operands.empty() ? "" : "(" + join(parts) + ")");
 }
 
-void collect(const Expression& formula, const std::function<bool(const Expression&)>& wanted,
-             Expressions& found) {
+void collect(const Expression& formula, const std::function<bool(const Expression&)>& wanted, Expressions& found) {
   if (!wanted(formula)) {
     for (const Expression& operand : formula.operands()) collect(operand, wanted, found);
   } else if (std::ranges::find(found, formula) == found.end()) {
@@ -70,16 +68,14 @@ void collect(const Expression& formula, const std::function<bool(const Expressio
 
 Expression::Expression(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
 
-Expression::Expression(double value)
-    : Expression(Node{Kind::number, value, "", "", {}, fmt::format("{}", value), 0}) {}
+Expression::Expression(double value) : Expression(Node{Kind::number, value, "", "", {}, fmt::format("{}", value), 0}) {}
 
 Expression Expression::leaf(Kind kind, const std::string& name, std::string axes) {
   std::ranges::sort(axes);
   return Expression(Node{kind, 0, name, axes, {}, spell(kind, name, axes, {}), 0});
 }
 
-Expression Expression::make(Kind kind, const Expressions& operands, const std::string& name,
-                            std::string axes) {
+Expression Expression::make(Kind kind, const Expressions& operands, const std::string& name, std::string axes) {
   if (const auto simpler = simplified(kind, operands, name)) return *simpler;
   std::ranges::sort(axes);
   Node node{kind, 0, name, axes, operands, spell(kind, name, axes, operands), 0};
@@ -102,12 +98,8 @@ std::optional<double> Expression::number() const {
 Expression operator+(const Expression& a, const Expression& b) { return Expression::make(Kind::add, {a, b}); }
 Expression operator-(const Expression& a, const Expression& b) { return a == b ? 0 : a + -b; }
 Expression operator-(const Expression& a) { return -1 * a; }
-Expression operator*(const Expression& a, const Expression& b) {
-  return Expression::make(Kind::multiply, {a, b});
-}
-Expression operator/(const Expression& a, const Expression& b) {
-  return Expression::make(Kind::divide, {a, b});
-}
+Expression operator*(const Expression& a, const Expression& b) { return Expression::make(Kind::multiply, {a, b}); }
+Expression operator/(const Expression& a, const Expression& b) { return Expression::make(Kind::divide, {a, b}); }
 Expression pow(const Expression& base, const Expression& exponent) {
   return Expression::make(Kind::power, {base, exponent});
 }

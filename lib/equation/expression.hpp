@@ -21,13 +21,13 @@ enum class Kind : std::uint8_t {
   multiply,
   divide,
   power,
-  function,  ///< One of `functions.hpp`.
-  call,  ///< An unknown function. Each letter in `axes` is a derivative by an argument, 'a' for the first.
+  function,    ///< One of `functions.hpp`.
+  call,        ///< An unknown function. Each letter in `axes` is a derivative by an argument, 'a' for the first.
   fractional,  ///< Of (operand, order): `D` along `axes`, or `fraclap`.
 };
 
-/// An immutable formula. Building one folds constants and drops zeros and ones, so a derivative that vanishes
-/// is the number 0.
+/// An immutable formula. Building one folds constants and drops zeros and ones, so a derivative that vanishes is the
+/// number 0.
 class Expression {
  public:
   Expression(double value = 0);  // NOLINT(google-explicit-constructor): lets formulas read as formulas

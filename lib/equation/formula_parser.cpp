@@ -13,8 +13,8 @@ constexpr std::size_t deepest_nesting = 200;
 constexpr std::size_t most_operands = 1'000'000;
 constexpr double highest_order = 12;
 
-Expression fractional(const Cursor& cursor, const Token& at, const std::string& name,
-                      const Expression& operand, const Expression& order, const std::string& axes) {
+Expression fractional(const Cursor& cursor, const Token& at, const std::string& name, const Expression& operand,
+                      const Expression& order, const std::string& axes) {
   if (has_kind(order, {Kind::field, Kind::coordinate}) || order.number().value_or(0) > highest_order) {
     cursor.fail_at(at, fmt::format("the order is a coefficient, or a number up to {}", highest_order));
   }
@@ -33,15 +33,13 @@ Expression FormulaParser::formula(Cursor& cursor) {
 double FormulaParser::constant(Cursor& cursor) {
   const Token& start = cursor.peek();
   const double value = formula(cursor).number().value_or(missing);
-  if (!std::isfinite(value))
-    cursor.fail_at(start, "expected a number, or a formula of numbers and constants");
+  if (!std::isfinite(value)) cursor.fail_at(start, "expected a number, or a formula of numbers and constants");
   return value;
 }
 
 void FormulaParser::check_abbreviation(const std::string& name) {
   const Scope::Abbreviation& abbreviation = scope_.abbreviations.at(name);
-  const Expressions arguments(abbreviation.parameters.size(),
-                              Expression::leaf(Kind::coefficient, "argument"));
+  const Expressions arguments(abbreviation.parameters.size(), Expression::leaf(Kind::coefficient, "argument"));
   expanded(abbreviation.body, abbreviation.body.peek(), name, arguments);
 }
 
@@ -57,8 +55,7 @@ Expression FormulaParser::product(Cursor& cursor) {
       result = result / divisor;
     } else if (next.is("(") || next.kind == TokenKind::number ||
                (next.kind == TokenKind::name && !next.is("at") && !next.is("in") && !next.is("periodic"))) {
-      cursor.fail_at(
-          next, fmt::format("expected an operator; did you mean {}*{}?", cursor.previous().text, next.text));
+      cursor.fail_at(next, fmt::format("expected an operator; did you mean {}*{}?", cursor.previous().text, next.text));
     } else {
       return result;
     }
@@ -79,8 +76,7 @@ Expression FormulaParser::signed_power(Cursor& cursor) {
     result = primary(cursor);
     if (cursor.accept("^")) result = pow(result, signed_power(cursor));
   }
-  if (!std::isfinite(result.number().value_or(0)))
-    cursor.fail_at(start, "this does not come to a finite real number");
+  if (!std::isfinite(result.number().value_or(0))) cursor.fail_at(start, "this does not come to a finite real number");
   --depth_;
   return result;
 }
@@ -106,14 +102,12 @@ Expression FormulaParser::named(Cursor& cursor, const Token& name) {
     // Without brackets, a function takes the arguments of its declaration.
     const bool is_unknown = scope_.functions.contains(base);
     Expressions arguments;
-    for (const std::string& own :
-         is_unknown ? scope_.functions.at(base) : scope_.abbreviations.at(base).parameters) {
+    for (const std::string& own : is_unknown ? scope_.functions.at(base) : scope_.abbreviations.at(base).parameters) {
       if (own == base || scope_.functions.contains(own) || scope_.abbreviations.contains(own))
         cursor.fail_at(name, "'" + base + "' needs its arguments");
       arguments.push_back(named(cursor, {TokenKind::name, own, name.column}));
     }
-    value =
-        is_unknown ? Expression::make(Kind::call, arguments, base) : expanded(cursor, name, base, arguments);
+    value = is_unknown ? Expression::make(Kind::call, arguments, base) : expanded(cursor, name, base, arguments);
   } else if (contains(scope_.fields, base)) {
     value = Expression::leaf(Kind::field, base);
   } else if (scope_.is_coordinate(base)) {
@@ -177,8 +171,7 @@ Expression FormulaParser::called(Cursor& cursor, const Token& name) {
   Expressions arguments;
   for (bool more = true; more; more = cursor.accept(",")) arguments.push_back(formula(cursor));
   cursor.expect(")");
-  if (arguments.size() != wanted)
-    cursor.fail_at(name, fmt::format("{} takes {}", word, counted(wanted, "argument")));
+  if (arguments.size() != wanted) cursor.fail_at(name, fmt::format("{} takes {}", word, counted(wanted, "argument")));
 
   const Expression& a = arguments.front();
   const Expression& b = arguments.back();

@@ -23,8 +23,7 @@ class FormulaParser {
   Expression named(Cursor& cursor, const Token& name);
   Expression called(Cursor& cursor, const Token& name);
   Expression derivative(Cursor& cursor);
-  Expression expanded(const Cursor& cursor, const Token& name, const std::string& base,
-                      const Expressions& arguments);
+  Expression expanded(const Cursor& cursor, const Token& name, const std::string& base, const Expressions& arguments);
 
   const Scope& scope_;
   bool estimating_;

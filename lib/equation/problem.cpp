@@ -15,8 +15,7 @@ class ProblemParser {
   }
 
   Problem finish() {
-    if (problem_.equations.empty())
-      fail_usage("there is no equation; give one with -e 'u_t = ...' or -f FILE");
+    if (problem_.equations.empty()) fail_usage("there is no equation; give one with -e 'u_t = ...' or -f FILE");
     for (const Equation& equation : problem_.equations) add_free_names(equation.residual);
     for (const Equation& condition : problem_.conditions) add_free_names(condition.residual);
     problem_.unknown_functions = scope_.functions;

@@ -43,8 +43,7 @@ Scope::Scope(const std::vector<Statement>& statements, const Names& columns) : c
   for (const Statement& statement : statements) {
     for (const Token& token : statement.tokens) {
       const bool moves = token.text.find_first_of("xyz") == 0 && token.text.substr(1).starts_with("_t");
-      if (moves && split_derivative(token.text).first.size() == 1 &&
-          !contains(claimed_, token.text.substr(0, 1)))
+      if (moves && split_derivative(token.text).first.size() == 1 && !contains(claimed_, token.text.substr(0, 1)))
         std::erase(coordinates, token.text[0]);
     }
   }
@@ -65,8 +64,8 @@ void Scope::declare(const Statement& statement) {
   if (keyword == "range") {
     const Token& name = statement.tokens[0];
     if (name.kind != TokenKind::name || name.text.size() != 1) {
-      statement.fail_at(name, "a coordinate is a single letter; to bound a coefficient, write 'unknown " +
-                                  name.text + " in [...]'");
+      statement.fail_at(
+          name, "a coordinate is a single letter; to bound a coefficient, write 'unknown " + name.text + " in [...]'");
     }
     if (contains(claimed_, name.text)) statement.fail_at(name, "'" + name.text + "' is declared twice");
     claimed_.push_back(name.text);
@@ -101,10 +100,9 @@ void Scope::find_fields(const Statement& statement, const Names& columns) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (tokens[i].kind != TokenKind::name || tokens[i + 1].is("(")) continue;
     const auto [base, axes] = split_derivative(tokens[i].text);
-    const bool is_operand = i >= 2 && (tokens[i - 2].is("D") || tokens[i - 2].is("fraclap")) &&
-                            tokens[i - 1].is("(") && tokens[i + 1].is(",");
-    const bool is_free =
-        !contains(claimed_, base) && !is_coordinate(base) && !contains(fields, base) && base != "pi";
+    const bool is_operand = i >= 2 && (tokens[i - 2].is("D") || tokens[i - 2].is("fraclap")) && tokens[i - 1].is("(") &&
+                            tokens[i + 1].is(",");
+    const bool is_free = !contains(claimed_, base) && !is_coordinate(base) && !contains(fields, base) && base != "pi";
     if (is_free && (!axes.empty() || is_operand || contains(columns, base))) fields.push_back(base);
   }
 }

@@ -7,8 +7,8 @@
 
 namespace backsolve::equation {
 
-/// What each name of a problem means. Statements may come in any order, so this is settled from all of them
-/// before any formula is parsed.
+/// What each name of a problem means. Statements may come in any order, so this is settled from all of them before any
+/// formula is parsed.
 struct Scope {
   /// `columns` are those of the data, if there are any.
   Scope(const std::vector<Statement>& statements, const Names& columns);
@@ -38,8 +38,8 @@ struct Scope {
   Names claimed_;
 };
 
-/// The word that opens a declaration (`let`, `unknown`, `field`, `complex`, `input`, `inside`), "range" for
-/// `x in ...`, or nothing for an equation or a condition.
+/// The word that opens a declaration (`let`, `unknown`, `field`, `complex`, `input`, `inside`), "range" for `x in
+/// ...`, or nothing for an equation or a condition.
 std::string statement_keyword(const Statement& statement);
 
 }  // namespace backsolve::equation

@@ -42,22 +42,20 @@ std::pair<Token, std::size_t> scan(const Statement& statement, std::string_view 
   if (length > 0) {
     token.kind = TokenKind::name;
     while (length < rest.size()) {
-      const std::size_t more =
-          is_digit(rest[length]) || rest[length] == '_' ? 1 : letter_length(rest.substr(length));
+      const std::size_t more = is_digit(rest[length]) || rest[length] == '_' ? 1 : letter_length(rest.substr(length));
       if (more == 0) break;
       length += more;
     }
   } else if (is_digit(rest[0]) || (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1]))) {
     token.kind = TokenKind::number;
-    const auto [end, error] =
-        std::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), token.value);
+    const auto [end, error] = std::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), token.value);
     if (error != std::errc()) statement.fail_at(token, "this number is out of range");
     length = static_cast<std::size_t>(end - rest.data());
   } else if (std::string_view("+-*/^=<>()[],;").find(rest[0]) != std::string_view::npos) {
     length = 1;
   } else {
-    statement.fail_at(token, rest[0] == '\'' ? "write a derivative as u_t or u_x"
-                                             : "this character is not part of the language");
+    statement.fail_at(
+        token, rest[0] == '\'' ? "write a derivative as u_t or u_x" : "this character is not part of the language");
   }
   token.text = rest.substr(0, length);
   return {token, length};

@@ -42,8 +42,7 @@ std::vector<Statement> read_statements(const std::vector<Source>& sources);
 /// A position in a statement.
 class Cursor {
  public:
-  explicit Cursor(const Statement& statement, std::size_t position = 0)
-      : statement_(&statement), position_(position) {}
+  explicit Cursor(const Statement& statement, std::size_t position = 0) : statement_(&statement), position_(position) {}
 
   [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
   [[nodiscard]] const Token& previous() const { return statement_->tokens[position_ - 1]; }

@@ -54,8 +54,7 @@ Difference difference_of(const Variable& input, const Variable& reference) {
   return difference;
 }
 
-/// The reference with the input's shape: axes of length one do not count, and named axes may be in reverse
-/// order.
+/// The reference with the input's shape: axes of length one do not count, and named axes may be in reverse order.
 Variable aligned(const Variable& input, Variable reference) {
   if (input.rank() > 1 &&
       std::equal(input.axes.rbegin(), input.axes.rend(), reference.axes.begin(), reference.axes.end())) {
@@ -66,8 +65,7 @@ Variable aligned(const Variable& input, Variable reference) {
     return shape;
   };
   if (squeezed(input.shape) != squeezed(reference.shape) || input.size() == 0) {
-    fail("'{}' is {}, and the reference {}", printable(input.name), describe(input.shape),
-         describe(reference.shape));
+    fail("'{}' is {}, and the reference {}", printable(input.name), describe(input.shape), describe(reference.shape));
   }
   return reference.reshaped(input.axes, input.shape);
 }
@@ -78,8 +76,7 @@ void require_same_coordinates(const Dataset& input, const Dataset& reference, co
     const Variable* other = reference.coordinate(axis);
     if (own == nullptr || other == nullptr || own->shape != other->shape || !is_real(own->type)) continue;
     const Difference shift = difference_of(*own, *other);
-    if (shift.relative > 1e-6)
-      fail("its coordinate {} differs from the reference's by up to {:.3g}", axis, shift.max);
+    if (shift.relative > 1e-6) fail("its coordinate {} differs from the reference's by up to {:.3g}", axis, shift.max);
   }
 }
 
@@ -93,8 +90,7 @@ std::vector<Difference> compare(const Dataset& input, const Dataset& reference) 
     if (other != nullptr && column.rank() == 1 && column.type != Type::text && !column.is_coordinate())
       pairs.emplace_back(column, *other);
   }
-  if (pairs.empty())
-    pairs.emplace_back(input.main(), at_place("the reference", [&] { return reference.main(); }));
+  if (pairs.empty()) pairs.emplace_back(input.main(), at_place("the reference", [&] { return reference.main(); }));
   std::vector<Difference> differences;
   for (const auto& [own, other] : pairs) {
     const Variable matched = aligned(own, other);

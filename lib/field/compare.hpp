@@ -25,8 +25,8 @@ struct Difference {
   }
 };
 
-/// The main variables, or for tables each column of numbers that both have. Units are converted, and values
-/// without any are taken in the other's. Shapes and coordinates must agree.
+/// The main variables, or for tables each column of numbers that both have. Units are converted, and values without
+/// any are taken in the other's. Shapes and coordinates must agree.
 std::vector<Difference> compare(const Dataset& input, const Dataset& reference);
 
 Dataset difference_table(const std::vector<Difference>& differences);

@@ -58,8 +58,7 @@ Variable noisy_variable(Dataset dataset) {
 }  // namespace
 
 NoiseLevel parse_noise_level(std::string_view text) {
-  return text.ends_with('%') ? NoiseLevel{parse_percentage(text), true}
-                             : NoiseLevel{parse_non_negative(text), false};
+  return text.ends_with('%') ? NoiseLevel{parse_percentage(text), true} : NoiseLevel{parse_non_negative(text), false};
 }
 
 Variable in_units(const Variable& variable, const std::string& units) {
@@ -70,8 +69,7 @@ Variable in_units(const Variable& variable, const std::string& units) {
   if (conversion.scale != 1 || conversion.offset != 0) {
     result = variable.mapped(floating_type(variable.type), [conversion](std::size_t, const Array& slab) {
       Array values(Type::float64, slab.shape());
-      std::ranges::transform(slab.as(Type::float64).values<double>(), values.values<double>().begin(),
-                             conversion);
+      std::ranges::transform(slab.as(Type::float64).values<double>(), values.values<double>().begin(), conversion);
       return values.as(floating_type(slab.type()));
     });
   }
@@ -89,8 +87,7 @@ Dataset convert(Dataset dataset, const ConvertOptions& options, Report& report) 
     change_main(dataset, [&](const Variable& variable) { return in_units(variable, options.units); });
   if (!options.quantity.empty()) {
     change_main(dataset, [&](Variable variable) {
-      if (!is_temperature_unit(variable.units()))
-        fail("--quantity marks temperatures; add --units C, K or F");
+      if (!is_temperature_unit(variable.units())) fail("--quantity marks temperatures; add --units C, K or F");
       variable.attributes["quantity"] = options.quantity;
       return variable;
     });
@@ -110,8 +107,8 @@ Dataset convert(Dataset dataset, const ConvertOptions& options, Report& report) 
   if (options.sample > 0) dataset = sample(dataset, options.sample, options.sample_by, options.seed);
   if (options.type) {
     change_main(dataset, [&](const Variable& variable) {
-      return variable.mapped(
-          *options.type, [type = *options.type](std::size_t, const Array& slab) { return slab.as(type); });
+      return variable.mapped(*options.type,
+                             [type = *options.type](std::size_t, const Array& slab) { return slab.as(type); });
     });
   }
   return dataset;

@@ -28,8 +28,8 @@ struct ConvertOptions {
 
 Dataset convert(Dataset dataset, const ConvertOptions& options, Report& report);
 
-/// Tables row after row; anything else frame after frame, in the first one's units. The model stays only if
-/// all have the same. `names` are for messages.
+/// Tables row after row; anything else frame after frame, in the first one's units. The model stays only if all have
+/// the same. `names` are for messages.
 Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& report);
 
 /// The variable in other units; a `_std` takes their scale alone.

@@ -33,14 +33,14 @@ std::string variable_lines(const Variable& variable, bool statistics, const std:
   Names axes;
   for (std::size_t i = 0; i < variable.rank(); ++i)
     axes.push_back(fmt::format("{}={}", printable(variable.axes[i]), variable.shape[i]));
-  std::string text = fmt::format("{}{}({})  {}  {}", indent, printable(variable.name, longest_line),
-                                 join(axes), type_name(variable.type), printable(variable.units()));
+  std::string text = fmt::format("{}{}({})  {}  {}", indent, printable(variable.name, longest_line), join(axes),
+                                 type_name(variable.type), printable(variable.units()));
   if (variable.size() == 1) {
     text += "  = " + printable(variable.read().text_at(0));
   } else if (statistics && variable.type != Type::text) {
     const Statistics found = statistics_of(variable);
-    text += fmt::format("  min {:.6g}, mean {:.6g}, max {:.6g}, std {:.6g}", found.minimum, found.mean,
-                        found.maximum, found.spread);
+    text += fmt::format("  min {:.6g}, mean {:.6g}, max {:.6g}, std {:.6g}", found.minimum, found.mean, found.maximum,
+                        found.spread);
     if (found.absent > 0) text += fmt::format(", {} missing", found.absent);
   }
   Attributes others = variable.attributes;
@@ -67,11 +67,10 @@ Dataset variable_table(const Dataset& dataset, bool statistics) {
   std::vector<Names> texts(text_columns.size());
   std::vector<std::vector<double>> numbers(statistics ? number_columns.size() : 0);
   for (const Variable& variable : shown_variables(dataset)) {
-    const Names about{variable.name, type_name(variable.type), join(variable.axes, " "),
-                      describe(variable.shape), variable.units()};
+    const Names about{variable.name, type_name(variable.type), join(variable.axes, " "), describe(variable.shape),
+                      variable.units()};
     const Statistics found = statistics ? statistics_of(variable) : Statistics{};
-    const std::array figures{found.minimum, found.mean, found.maximum, found.spread,
-                             static_cast<double>(found.absent)};
+    const std::array figures{found.minimum, found.mean, found.maximum, found.spread, static_cast<double>(found.absent)};
     for (std::size_t i = 0; i < texts.size(); ++i) texts[i].push_back(about[i]);
     for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i].push_back(figures.at(i));
   }

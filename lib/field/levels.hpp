@@ -13,8 +13,7 @@ struct LevelScale {
   bool calibrated;
 
   static bool applies_to(const Variable& variable) {
-    return variable.attributes.text("quantity").ends_with("_power") ||
-           canonical_unit(variable.units()) == "Pa^2";
+    return variable.attributes.text("quantity").ends_with("_power") || canonical_unit(variable.units()) == "Pa^2";
   }
 
   LevelScale(const Variable& variable, double maximum)
@@ -22,9 +21,7 @@ struct LevelScale {
     if (calibrated) reference = reference_power;
   }
 
-  [[nodiscard]] double operator()(double power) const {
-    return 10 * std::log10(std::max(power, 0.0) / reference);
-  }
+  [[nodiscard]] double operator()(double power) const { return 10 * std::log10(std::max(power, 0.0) / reference); }
   [[nodiscard]] std::string units() const { return calibrated ? "dB re 20 µPa" : "dB re maximum"; }
 };
 

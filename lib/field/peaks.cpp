@@ -53,8 +53,7 @@ class Lattice {
   /// Among equal neighbours, the first counts; a point with no lower neighbour does not.
   [[nodiscard]] bool is_summit(std::span<const double> map, std::size_t point) const {
     bool stands_out = false;
-    for (std::size_t move = 0, moves = shape_.size() == 1 ? 3 : (shape_.size() == 2 ? 9 : 27); move < moves;
-         ++move) {
+    for (std::size_t move = 0, moves = shape_.size() == 1 ? 3 : (shape_.size() == 2 ? 9 : 27); move < moves; ++move) {
       std::size_t other = point;
       bool inside = true;
       for (std::size_t a = 0, rest = move; a < shape_.size(); ++a, rest /= 3) {
@@ -91,8 +90,7 @@ class Lattice {
   std::vector<std::vector<double>> values_;
 };
 
-std::vector<std::size_t> strongest_first(std::span<const double> map,
-                                         const std::function<bool(std::size_t)>& wanted) {
+std::vector<std::size_t> strongest_first(std::span<const double> map, const std::function<bool(std::size_t)>& wanted) {
   std::vector<std::size_t> points;
   for (std::size_t point = 0; point < map.size(); ++point) {
     if (wanted(point)) points.push_back(point);
@@ -109,8 +107,8 @@ struct Merging {
   double beam = 0;
   double misfit = 0;
 
-  /// Moving both to their centroid changes the map by about their reduced power times (distance / beam)². If
-  /// that is lost in what the model fails to explain anyway, the data does not show two sources.
+  /// Moving both to their centroid changes the map by about their reduced power times (distance / beam)². If that is
+  /// lost in what the model fails to explain anyway, the data does not show two sources.
   [[nodiscard]] bool joins(const Peak& a, const Peak& b) const {
     const double apart = distance(a.place, b.place);
     return apart <= radius ||
@@ -138,23 +136,18 @@ std::vector<Peak> gathered(const std::vector<Peak>& parts, const Merging& mergin
   return sources;
 }
 
-std::vector<Peak> gathered_sources(const Lattice& lattice, std::span<const double> map,
-                                   const Merging& merging) {
+std::vector<Peak> gathered_sources(const Lattice& lattice, std::span<const double> map, const Merging& merging) {
   std::vector<Peak> points;
   const double largest = std::ranges::max(map);
-  for (const std::size_t point :
-       strongest_first(map, [&](std::size_t i) { return map[i] > 1e-6 * largest; })) {
+  for (const std::size_t point : strongest_first(map, [&](std::size_t i) { return map[i] > 1e-6 * largest; })) {
     points.push_back({lattice.place(point), map[point]});
   }
   return gathered(gathered(points, {merging.radius}), merging);
 }
 
-std::vector<Peak> local_maxima(const Lattice& lattice, std::span<const double> map, double radius,
-                               std::size_t most) {
+std::vector<Peak> local_maxima(const Lattice& lattice, std::span<const double> map, double radius, std::size_t most) {
   std::vector<Peak> peaks;
-  const auto is_summit = [&](std::size_t point) {
-    return std::isfinite(map[point]) && lattice.is_summit(map, point);
-  };
+  const auto is_summit = [&](std::size_t point) { return std::isfinite(map[point]) && lattice.is_summit(map, point); };
   for (const std::size_t point : strongest_first(map, is_summit)) {
     const Place place = lattice.refined(map, point);
     if (peaks.size() == most) break;
@@ -177,9 +170,7 @@ Dataset peak_table(const Dataset& dataset, const Variable& main, const Variable&
   };
   if (stack.rank() == main.rank()) {
     add(main.axes[0], units_of(main.axes[0]),
-        [items = axis_values(dataset, main.axes[0], main.rows())](const Peak& peak) {
-          return items[peak.item];
-        });
+        [items = axis_values(dataset, main.axes[0], main.rows())](const Peak& peak) { return items[peak.item]; });
   }
   for (std::size_t a = stack.rank() - 1; a > 0; --a)
     add(stack.axes[a], units_of(stack.axes[a]), [&](const Peak& peak) { return peak.place.at(a - 1); });
@@ -202,13 +193,13 @@ Dataset peak_table(const Dataset& dataset, const Variable& main, const Variable&
 Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& report) {
   const Variable main = dataset.main();
   const bool is_volume = main.rank() == 3 && main.axes[0] == "z";
-  const bool has_items = main.rank() > 1 && (main.axes[0] == "frequency" || main.axes[0] == "frame" ||
-                                             (main.rank() > 2 && !is_volume));
+  const bool has_items =
+      main.rank() > 1 && (main.axes[0] == "frequency" || main.axes[0] == "frame" || (main.rank() > 2 && !is_volume));
   const std::size_t item_rank = main.rank() - (has_items ? 1 : 0);
   if (!is_real(main.type) || item_rank == 0 || item_rank > most_axes || main.size() == 0 ||
       contains(main.axes, "colour")) {
-    fail("'{}' is {} of {}, not a curve, a map or a volume of real values", printable(main.name),
-         describe(main.shape), type_name(main.type));
+    fail("'{}' is {} of {}, not a curve, a map or a volume of real values", printable(main.name), describe(main.shape),
+         type_name(main.type));
   }
   const Variable stack = as_stack(main, item_rank);
   const Lattice lattice(dataset, stack);
@@ -217,8 +208,7 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
   if (options.range && !is_sound) fail("it is not sound, so --range does not apply; use --above");
   const auto per_map = [&](const char* name) {
     const Variable* found = deconvolved && !options.radius ? dataset.find(name) : nullptr;
-    return found != nullptr && found->size() == stack.rows() ? found->numbers()
-                                                             : std::vector(stack.rows(), missing);
+    return found != nullptr && found->size() == stack.rows() ? found->numbers() : std::vector(stack.rows(), missing);
   };
   const std::vector<double> frequencies = per_map("frequency");
   const std::vector<double> misfits = per_map("misfit");
@@ -226,11 +216,9 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
   std::vector<Peak> all;
   for (std::size_t item = 0; item < stack.rows(); ++item) {
     const std::vector<double> map = stack.read(item, 1).numbers();
-    const double beam =
-        main.attributes.number("beam_width_at_1kHz").value_or(missing) * 1000 / frequencies[item];
+    const double beam = main.attributes.number("beam_width_at_1kHz").value_or(missing) * 1000 / frequencies[item];
     std::vector<Peak> peaks =
-        deconvolved ? gathered_sources(lattice, map,
-                                       {options.radius.value_or(lattice.diagonal()), beam, misfits[item]})
+        deconvolved ? gathered_sources(lattice, map, {options.radius.value_or(lattice.diagonal()), beam, misfits[item]})
                     : local_maxima(lattice, map, options.radius.value_or(0), options.count);
     peaks.resize(std::min(peaks.size(), options.count));
     for (Peak& peak : peaks) {

@@ -46,9 +46,7 @@ void update_optics(Dataset& dataset, const std::string& axis, const Positions& a
   if (dataset.stage("blur") == nullptr && dataset.stage("decimation") == nullptr) return;
   const Variable picture = dataset.main();
   const std::size_t index = index_of(picture.axes, axis);
-  if (index == picture.rank() || !inverse::is_picture_axis(picture, index) ||
-      at.count == picture.shape[index])
-    return;
+  if (index == picture.rank() || !inverse::is_picture_axis(picture, index) || at.count == picture.shape[index]) return;
   const inverse::Optics optics = inverse::Optics::of(dataset, frame_extent(picture));
   const std::size_t factor = optics.decimation;
   const std::size_t side = index + 1 == picture.rank() ? 1 : 0;
@@ -57,15 +55,13 @@ void update_optics(Dataset& dataset, const std::string& axis, const Positions& a
   if (at.step == 1 && !at.drops_axis) {
     if (Stage* blur = dataset.stage("blur")) blur->attributes["boundary"] = "unknown";
     if (Stage* stage = dataset.stage("decimation"))
-      stage->attributes[side == 0 ? "scene_rows" : "scene_columns"] =
-          static_cast<std::int64_t>(at.count * factor);
-    if (scene_map != nullptr)
-      *scene_map = take_evenly(*scene_map, side, at.first * factor, at.count * factor);
+      stage->attributes[side == 0 ? "scene_rows" : "scene_columns"] = static_cast<std::int64_t>(at.count * factor);
+    if (scene_map != nullptr) *scene_map = take_evenly(*scene_map, side, at.first * factor, at.count * factor);
     return;
   }
   if (scene_map != nullptr && picture.rank() > 1) {
-    *scene_map = take_evenly(take_evenly(*scene_map, 0, factor / 2, optics.picture().rows, factor), 1,
-                             factor / 2, optics.picture().columns, factor);
+    *scene_map = take_evenly(take_evenly(*scene_map, 0, factor / 2, optics.picture().rows, factor), 1, factor / 2,
+                             optics.picture().columns, factor);
     scene_map->axes = {picture.axes.end() - 2, picture.axes.end()};
   }
   inverse::Optics::remove_from_model(dataset);
@@ -114,8 +110,7 @@ std::vector<Slice> parse_slices(std::string_view text) {
 
 std::vector<Selection> parse_selections(std::string_view text) {
   std::vector<Selection> selections;
-  for (const auto& [name, range] : split_assignments(text))
-    selections.push_back({name, parse_interval(range)});
+  for (const auto& [name, range] : split_assignments(text)) selections.push_back({name, parse_interval(range)});
   return selections;
 }
 
@@ -127,11 +122,9 @@ Dataset slice(Dataset dataset, const Slice& cut_at) {
   const auto from_start = [&](double position) { return position < 0 ? position + length : position; };
   const double start = from_start(cut_at.start.value_or(0));
   const double stop = std::min(length, cut_at.single ? start + 1 : from_start(cut_at.stop.value_or(length)));
-  if (start < 0 || stop <= start)
-    fail("the slice holds none of the {} positions of '{}'", length, cut_at.axis);
+  if (start < 0 || stop <= start) fail("the slice holds none of the {} positions of '{}'", length, cut_at.axis);
   const std::size_t count = ceil_div(static_cast<std::size_t>(stop - start), cut_at.step);
-  return cut(std::move(dataset), cut_at.axis,
-             {static_cast<std::size_t>(start), count, cut_at.step, cut_at.single});
+  return cut(std::move(dataset), cut_at.axis, {static_cast<std::size_t>(start), count, cut_at.step, cut_at.single});
 }
 
 Dataset select(Dataset dataset, const Selection& selection) {
@@ -148,22 +141,20 @@ Dataset select(Dataset dataset, const Selection& selection) {
     };
     range.low = range.high = values.empty() ? missing : std::ranges::min(values, {}, distance);
     const Statistics all = statistics_of(column);
-    const double margin =
-        (all.maximum - all.minimum) / static_cast<double>(all.count) + 1e-4 * std::abs(range.low);
+    const double margin = (all.maximum - all.minimum) / static_cast<double>(all.count) + 1e-4 * std::abs(range.low);
     if (!(selection.range.low >= all.minimum - margin && selection.range.low <= all.maximum + margin)) {
       fail("{} = {} is outside the data, which runs from {:.8g} to {:.8g}", column.name, selection.range.low,
            all.minimum, all.maximum);
     }
   }
-  const double slack = 1e-9 * (range.high - range.low) +
-                       (column.type == Type::float32 && !single ? 1e-7 * std::abs(range.high) : 0);
+  const double slack =
+      1e-9 * (range.high - range.low) + (column.type == Type::float32 && !single ? 1e-7 * std::abs(range.high) : 0);
   Indices rows;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i] >= range.low - slack && values[i] <= range.high + slack) rows.push_back(i);
   }
   if (rows.empty()) fail("no value of '{}' lies from {} to {}", column.name, range.low, range.high);
-  if (rows.back() - rows.front() + 1 != rows.size())
-    return keep_rows(std::move(dataset), column.axes[0], rows);
+  if (rows.back() - rows.front() + 1 != rows.size()) return keep_rows(std::move(dataset), column.axes[0], rows);
   return cut(std::move(dataset), column.axes[0],
              {rows.front(), rows.size(), 1, single && column.is_coordinate() && rows.size() == 1});
 }

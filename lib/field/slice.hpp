@@ -7,8 +7,8 @@
 
 namespace backsolve::field {
 
-/// Positions along an axis as Python writes them: `start:stop:step` from 0, without the stop, and negative
-/// from the end. A single position drops the axis.
+/// Positions along an axis as Python writes them: `start:stop:step` from 0, without the stop, and negative from the
+/// end. A single position drops the axis.
 struct Slice {
   std::string axis;
   std::optional<double> start;
@@ -25,8 +25,8 @@ struct Selection {
 };
 std::vector<Selection> parse_selections(std::string_view text);
 
-// Both keep the model true: its variables are cut too, a crop makes the blur's boundary unknown, and thinning
-// a picture drops its blur and decimation.
+// Both keep the model true: its variables are cut too, a crop makes the blur's boundary unknown, and thinning a
+// picture drops its blur and decimation.
 Dataset slice(Dataset dataset, const Slice& cut_at);
 Dataset select(Dataset dataset, const Selection& selection);
 

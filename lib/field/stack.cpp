@@ -15,8 +15,7 @@ bool same_values(const Variable& a, const Variable& b) {
 }
 
 bool same_stage(const Stage& a, const Stage& b) {
-  return a.kind == b.kind && a.attributes == b.attributes &&
-         std::ranges::equal(a.variables, b.variables, same_values);
+  return a.kind == b.kind && a.attributes == b.attributes && std::ranges::equal(a.variables, b.variables, same_values);
 }
 
 /// The pieces that `piece_of` finds in each part, in the first one's units and in a type that holds them all.
@@ -28,8 +27,7 @@ Variable joined(const std::vector<Dataset>& parts, const Names& names,
       const Variable piece = piece_of(parts[i]);
       const Variable& first = i == 0 ? piece : pieces[0];
       if (piece.slab_shape(1) != first.slab_shape(1))
-        fail("'{}' is {}, which does not stack on {}", piece.name, describe(piece.shape),
-             describe(first.shape));
+        fail("'{}' is {}, which does not stack on {}", piece.name, describe(piece.shape), describe(first.shape));
       if (piece.attributes.text("quantity") != first.attributes.text("quantity"))
         fail("it holds another quantity than the first input");
       pieces.push_back(in_units(piece, first.units()));
@@ -37,8 +35,7 @@ Variable joined(const std::vector<Dataset>& parts, const Names& names,
   }
   if (std::ranges::any_of(pieces, [&](const Variable& piece) { return piece.type != pieces[0].type; })) {
     for (Variable& piece : pieces)
-      piece =
-          piece.mapped(Type::float64, [](std::size_t, const Array& slab) { return slab.as(Type::float64); });
+      piece = piece.mapped(Type::float64, [](std::size_t, const Array& slab) { return slab.as(Type::float64); });
   }
   return concatenate(pieces);
 }
@@ -49,8 +46,7 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
   for (std::size_t i = 1; i < parts.size(); ++i) {
     if (parts[i].variables.size() == parts[0].variables.size()) continue;
     at_place(names[i], [&] {
-      fail("its columns ({}) are not the first input's ({})", listing(parts[i].names()),
-           listing(parts[0].names()));
+      fail("its columns ({}) are not the first input's ({})", listing(parts[i].names()), listing(parts[0].names()));
     });
   }
   for (const Variable& column : parts[0].variables) {
@@ -59,8 +55,7 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
       const Variable* match = part.find_ignoring_case(column.name);
       const Variable& own = match != nullptr ? *match : part.at(column.name);
       const std::size_t rows = std::ranges::max_element(part.variables, {}, &Variable::rank)->rows();
-      return own.rank() == 0 ? take_evenly(own.reshaped({"row"}, {1}), 0, 0, rows, 0)
-                             : own.reshaped({"row"}, {rows});
+      return own.rank() == 0 ? take_evenly(own.reshaped({"row"}, {1}), 0, 0, rows, 0) : own.reshaped({"row"}, {rows});
     }));
   }
   return result;
@@ -69,8 +64,7 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
 }  // namespace
 
 Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& report) {
-  if (std::ranges::all_of(parts, is_table) && parts[0].find("1") == nullptr)
-    return stack_tables(parts, names);
+  if (std::ranges::all_of(parts, is_table) && parts[0].find("1") == nullptr) return stack_tables(parts, names);
   const Variable first = parts[0].main();
   const std::size_t item_rank = first.rank() - (first.rank() > 0 && first.axes[0] == "frame" ? 1 : 0);
   const auto frames_of = [&](const std::string& suffix) {
@@ -91,8 +85,7 @@ Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& rep
         result.put(joined(parts, names, [&](const Dataset& part) { return as_stack(part.at(own.name), 0); }));
     }
     if (result.model.empty() || std::ranges::equal(parts[i].model, result.model, same_stage)) continue;
-    report.note(
-        "the inputs were made under different settings, so the stack has no model; convert each one first");
+    report.note("the inputs were made under different settings, so the stack has no model; convert each one first");
     result.model.clear();
   }
   return result;

@@ -12,11 +12,9 @@ Statistics statistics_of(const Variable& variable) {
   double sum = 0;
   double squares = 0;
   variable.for_each_slab([&](std::size_t, const Array& slab) {
-    const Array values =
-        is_complex(slab.type()) ? Array(Type::float64, slab.shape()) : slab.as(Type::float64);
+    const Array values = is_complex(slab.type()) ? Array(Type::float64, slab.shape()) : slab.as(Type::float64);
     if (is_complex(slab.type())) {
-      std::ranges::transform(slab.as(Type::complex128).values<std::complex<double>>(),
-                             values.values<double>().begin(),
+      std::ranges::transform(slab.as(Type::complex128).values<std::complex<double>>(), values.values<double>().begin(),
                              [](std::complex<double> value) { return std::abs(value); });
     }
     for (const double value : values.values<double>()) {
@@ -30,9 +28,8 @@ Statistics statistics_of(const Variable& variable) {
   result.absent = variable.size() - result.count;
   if (result.count == 0) return result;
   const auto count = static_cast<double>(result.count);
-  return {
-      result.count, result.absent,        range.low,
-      range.high,   origin + sum / count, std::sqrt(std::max(0.0, squares / count - square(sum / count)))};
+  return {result.count, result.absent,        range.low,
+          range.high,   origin + sum / count, std::sqrt(std::max(0.0, squares / count - square(sum / count)))};
 }
 
 }  // namespace backsolve::field

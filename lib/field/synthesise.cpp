@@ -29,8 +29,8 @@ struct Part {
     };
     const std::complex<double> turn = std::polar(1.0, -angle);
     for (std::size_t row = within(y - reach, extent.rows); row < within(y + reach + 1, extent.rows); ++row) {
-      for (std::size_t column = within(x - reach, extent.columns);
-           column < within(x + reach + 1, extent.columns); ++column) {
+      for (std::size_t column = within(x - reach, extent.columns); column < within(x + reach + 1, extent.columns);
+           ++column) {
         const std::complex<double> local =
             turn * std::complex(static_cast<double>(column) - x, static_cast<double>(row) - y);
         const double along = std::abs(local.real()) - half_length + corner;
@@ -50,16 +50,14 @@ void paint_thermal(Random random, Extent extent, std::span<float> picture) {
   const auto height = static_cast<double>(extent.rows);
   const auto width = static_cast<double>(extent.columns);
   const double side = std::min(height, width);
-  const std::array room{random.uniform(18, 24), random.uniform(-3, 3) / width,
-                        random.uniform(-4, 0) / height};
+  const std::array room{random.uniform(18, 24), random.uniform(-3, 3) / width, random.uniform(-4, 0) / height};
   for (std::size_t row = 0; row < extent.rows; ++row) {
     for (std::size_t column = 0; column < extent.columns; ++column) {
-      picture[row * extent.columns + column] = static_cast<float>(
-          room[0] + room[1] * static_cast<double>(column) + room[2] * static_cast<double>(row));
+      picture[row * extent.columns + column] =
+          static_cast<float>(room[0] + room[1] * static_cast<double>(column) + room[2] * static_cast<double>(row));
     }
   }
-  const auto add = [&](int count, Interval length, double aspect, double roundness, double softness,
-                       Interval rise) {
+  const auto add = [&](int count, Interval length, double aspect, double roundness, double softness, Interval rise) {
     for (int i = 0; i < count; ++i) {
       const double half_length = side * random.uniform(length.low, length.high);
       const double half_width = std::max(0.7, aspect * half_length);
@@ -147,13 +145,11 @@ Dataset pairs(const SynthesisOptions& options) {
 
 Dataset synthesise(const SynthesisOptions& options) {
   if (options.density > 1.0) fail_usage("--density is a share, at most 1");
-  if (options.density && options.kind == SceneKind::thermal)
-    fail_usage("--density applies to spikes and pairs");
+  if (options.density && options.kind == SceneKind::thermal) fail_usage("--density applies to spikes and pairs");
   if (options.noise > 0 && options.kind != SceneKind::pairs)
     fail_usage("--noise applies to pairs; irforward and field-convert add it to pictures");
   if (options.size)
-    require_memory(8 * static_cast<double>(options.size->rows) * static_cast<double>(options.size->columns),
-                   "--size");
+    require_memory(8 * static_cast<double>(options.size->rows) * static_cast<double>(options.size->columns), "--size");
   return options.kind == SceneKind::pairs ? pairs(options) : pictures(options);
 }
 

@@ -24,8 +24,7 @@ Variable radiance_of(const Variable& temperature, UnitConversion kelvin, const R
 }
 
 Variable through_optics(const Variable& radiance, const inverse::Optics& optics) {
-  const std::shared_ptr<const inverse::LinearOperator<double>> imaging =
-      inverse::imaging_operator<double>(optics);
+  const std::shared_ptr<const inverse::LinearOperator<double>> imaging = inverse::imaging_operator<double>(optics);
   const Variable scenes = as_stack(radiance, 2);
   const auto compute = [=](std::size_t first, std::size_t count) {
     const Array pictures(Type::float64, {count, imaging->output_size()});
@@ -36,9 +35,8 @@ Variable through_optics(const Variable& radiance, const inverse::Optics& optics)
     }
     return std::vector{pictures};
   };
-  const Variable pictures{
-      "signal", {"frame", "pixel"},          {scenes.rows(), imaging->output_size()}, Type::float64,
-      {},       joint_readers(1, compute)[0]};
+  const Variable pictures{"signal", {"frame", "pixel"},          {scenes.rows(), imaging->output_size()}, Type::float64,
+                          {},       joint_readers(1, compute)[0]};
   return pictures.reshaped(radiance.axes, inverse::with_extent(radiance, optics.picture()));
 }
 
@@ -92,8 +90,7 @@ Dataset simulate_camera(const Dataset& scene, const ForwardOptions& options, Rep
   inverse::resample_coordinates(scene, static_cast<double>(options.decimation), result);
   result.model = {stage};
   optics.add_to_model(result);
-  report.note("{} at {}", describe(signal.shape),
-              radiometry.describe(options.scene.emissivity_map.has_value()));
+  report.note("{} at {}", describe(signal.shape), radiometry.describe(options.scene.emissivity_map.has_value()));
   return result;
 }
 

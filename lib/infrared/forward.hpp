@@ -15,8 +15,8 @@ struct ForwardOptions {
   std::uint64_t seed = 0;
 };
 
-/// What a camera records of a scene of true temperatures: radiometry, blur, decimation, then noise. The
-/// result's model holds the first three.
+/// What a camera records of a scene of true temperatures: radiometry, blur, decimation, then noise. The result's model
+/// holds the first three.
 Dataset simulate_camera(const Dataset& scene, const ForwardOptions& options, Report& report);
 
 }  // namespace backsolve::infrared

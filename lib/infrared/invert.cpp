@@ -17,8 +17,7 @@ std::optional<Radiometry> earlier_conversion(Quantity quantity, const Attributes
         "these are true temperatures already, and correcting twice would spoil them; start from the camera's "
         "file");
   }
-  if (options.apparent && !options.exported.empty())
-    fail_usage("--apparent contradicts the --exported-* options");
+  if (options.apparent && !options.exported.empty()) fail_usage("--apparent contradicts the --exported-* options");
   if (quantity != Quantity::unmarked && !options.exported.empty())
     fail("it says what it is, so --exported-* does not apply");
   if (quantity == Quantity::signal) {
@@ -68,16 +67,15 @@ Dataset true_temperature(const Dataset& input, const InvertOptions& options, Rep
   const Attributes stored = stage != nullptr ? stage->attributes : camera_constants(measured.attributes);
   const Attributes settings = overridden(stored, options.scene.settings);
   const std::optional<Radiometry> earlier = earlier_conversion(quantity, settings, options);
-  if (!earlier && !settings.contains("response"))
-    fail("the signal has lost its camera's constants; add --camera FILE");
+  if (!earlier && !settings.contains("response")) fail("the signal has lost its camera's constants; add --camera FILE");
   // What the user leaves open is as it was in the export.
   const Radiometry radiometry(overridden(options.exported, settings));
   const std::vector<double> emissivity = emissivities(input, measured, options.scene, radiometry);
 
   const UnitConversion kelvin = earlier ? to_kelvin(measured, options.scene.units) : UnitConversion{};
   std::string units = "degC";
-  for (const std::string& choice : {earlier ? measured.units() : settings.text("temperature_units"),
-                                    options.scene.units, options.output_units}) {
+  for (const std::string& choice :
+       {earlier ? measured.units() : settings.text("temperature_units"), options.scene.units, options.output_units}) {
     if (!choice.empty()) units = canonical_unit(choice);
   }
   const UnitConversion from_kelvin = unit_conversion("K", units);
@@ -92,8 +90,7 @@ Dataset true_temperature(const Dataset& input, const InvertOptions& options, Rep
           std::size_t pixel = (first_row * row_size + first) % emissivity.size();
           for (double& value : values) {
             double signal = value;
-            if (earlier)
-              signal = kelvin(value) > 0 ? earlier->signal(kelvin(value), earlier->emissivity()) : missing;
+            if (earlier) signal = kelvin(value) > 0 ? earlier->signal(kelvin(value), earlier->emissivity()) : missing;
             const double result = from_kelvin(radiometry.temperature(signal, emissivity[pixel]));
             if (++pixel == emissivity.size()) pixel = 0;
             lost += std::isnan(result) && !std::isnan(value) ? 1 : 0;
@@ -111,8 +108,7 @@ Dataset true_temperature(const Dataset& input, const InvertOptions& options, Rep
 
   report.note("{}", radiometry.describe(emissivity.size() > 1));
   report.note_later([=] {
-    if (tally->range.low > tally->range.high)
-      return std::string("no pixel has a temperature; check the settings");
+    if (tally->range.low > tally->range.high) return std::string("no pixel has a temperature; check the settings");
     std::string found = fmt::format("{} from {:.5g} to {:.5g} {}", describe(measured.shape), tally->range.low,
                                     tally->range.high, units);
     if (tally->without_temperature == 0) return found;

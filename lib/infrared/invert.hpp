@@ -12,8 +12,8 @@ struct InvertOptions {
   std::string output_units;
 };
 
-/// True temperatures from a camera's signal or from apparent temperatures. It undoes the model's `radiometry`
-/// stage, and refuses data that is already corrected. A pixel that no temperature explains becomes NaN.
+/// True temperatures from a camera's signal or from apparent temperatures. It undoes the model's `radiometry` stage,
+/// and refuses data that is already corrected. A pixel that no temperature explains becomes NaN.
 Dataset true_temperature(const Dataset& input, const InvertOptions& options, Report& report);
 
 }  // namespace backsolve::infrared

@@ -9,9 +9,8 @@ namespace backsolve::infrared {
 namespace {
 
 constexpr std::array<std::pair<const char*, double Response::*>, 5> planck_constants{
-    std::pair{"planck_r1", &Response::r1}, std::pair{"planck_r2", &Response::r2},
-    std::pair{"planck_b", &Response::b}, std::pair{"planck_f", &Response::f},
-    std::pair{"planck_o", &Response::o}};
+    std::pair{"planck_r1", &Response::r1}, std::pair{"planck_r2", &Response::r2}, std::pair{"planck_b", &Response::b},
+    std::pair{"planck_f", &Response::f}, std::pair{"planck_o", &Response::o}};
 
 bool describes_response(const std::string& name) {
   return name.starts_with("planck_") || name == "response" || name == "exponent" || name == "camera";
@@ -44,8 +43,7 @@ double transmission_of_air(const Attributes& settings) {
   const auto term = [&](const char* alpha, const char* beta) {
     return std::exp(-std::sqrt(get("distance")) * (get(alpha) + get(beta) * std::sqrt(water)));
   };
-  return get("air_x") * term("air_alpha1", "air_beta1") +
-         (1 - get("air_x")) * term("air_alpha2", "air_beta2");
+  return get("air_x") * term("air_alpha1", "air_beta1") + (1 - get("air_x")) * term("air_alpha2", "air_beta2");
 }
 
 double share(const Attributes& settings, const char* name, const char* option) {
@@ -62,8 +60,7 @@ Response Response::from(const Attributes& attributes) {
   for (const auto& [name, member] : planck_constants) {
     if (attributes.contains(name)) response.*member = attributes.required_number(name);
   }
-  if (response.r1 <= 0 || response.r2 <= 0 || response.b <= 0)
-    fail("the camera's calibration constants are not valid");
+  if (response.r1 <= 0 || response.r2 <= 0 || response.b <= 0) fail("the camera's calibration constants are not valid");
   return response;
 }
 
@@ -102,17 +99,15 @@ Radiometry::Radiometry(const Attributes& settings)
   };
   transmission_ = window * air_transmission_;
   reflected_ = emitted("reflected_temperature");
-  path_ = window * (1 - air_transmission_) * emitted("air_temperature") +
-          (1 - window) * emitted("window_temperature");
+  path_ = window * (1 - air_transmission_) * emitted("air_temperature") + (1 - window) * emitted("window_temperature");
 }
 
 std::string Radiometry::describe(bool has_map) const {
   const auto get = [&](const char* name) { return settings_.required_number(name); };
   std::string text = fmt::format(
       "emissivity {}, reflected {:.4g} C, air {:.4g} C at {:.3g} % over {:.4g} m (transmission {:.4f})",
-      has_map ? "from a map" : fmt::format("{:.4g}", emissivity_),
-      get("reflected_temperature") - zero_celsius, get("air_temperature") - zero_celsius,
-      100 * get("humidity"), get("distance"), air_transmission_);
+      has_map ? "from a map" : fmt::format("{:.4g}", emissivity_), get("reflected_temperature") - zero_celsius,
+      get("air_temperature") - zero_celsius, 100 * get("humidity"), get("distance"), air_transmission_);
   if (get("window_transmission") < 1) {
     text += fmt::format(", window {:.4g} at {:.4g} C", get("window_transmission"),
                         get("window_temperature") - zero_celsius);
@@ -123,8 +118,7 @@ std::string Radiometry::describe(bool has_map) const {
 Attributes camera_constants(const Attributes& settings) {
   Attributes constants = settings;
   std::erase_if(constants, [](const auto& entry) {
-    return !describes_response(entry.first) &&
-           (!entry.first.starts_with("air_") || entry.first == "air_temperature");
+    return !describes_response(entry.first) && (!entry.first.starts_with("air_") || entry.first == "air_temperature");
   });
   return constants;
 }

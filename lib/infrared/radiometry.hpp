@@ -9,8 +9,7 @@ namespace backsolve::infrared {
 /// Cameras state their noise in kelvin on a scene of this temperature.
 inline constexpr double noise_reference_temperature = 303.15;
 
-/// The signal U of a black body at T kelvin: R1 / (R2·(exp(B/T) − F)) − O for a camera, or Tⁿ in the power
-/// law.
+/// The signal U of a black body at T kelvin: R1 / (R2·(exp(B/T) − F)) − O for a camera, or Tⁿ in the power law.
 struct Response {
   double exponent = 0;  ///< Above zero selects the power law.
   double r1 = 1e6;      ///< The defaults are a long-wave camera.
@@ -31,9 +30,7 @@ struct Response {
   [[nodiscard]] double temperature(double signal) const;
 
   /// dU/dT.
-  [[nodiscard]] double slope(double kelvin) const {
-    return (signal(kelvin + 1e-3) - signal(kelvin - 1e-3)) / 2e-3;
-  }
+  [[nodiscard]] double slope(double kelvin) const { return (signal(kelvin + 1e-3) - signal(kelvin - 1e-3)) / 2e-3; }
 };
 
 /// From a surface's temperature T and emissivity ε to the signal behind the air and a window:
@@ -41,8 +38,7 @@ struct Response {
 ///     S = τw·[τ·(ε·U(T) + (1 − ε)·U(Treflected)) + (1 − τ)·U(Tair)] + (1 − τw)·U(Twindow)
 class Radiometry {
  public:
-  /// From the attributes of a `radiometry` stage; see backsolve-files(5). Fails on settings that are not
-  /// physical.
+  /// From the attributes of a `radiometry` stage; see backsolve-files(5). Fails on settings that are not physical.
   explicit Radiometry(const Attributes& settings);
 
   [[nodiscard]] const Response& response() const { return response_; }
@@ -56,8 +52,8 @@ class Radiometry {
   }
 
   [[nodiscard]] double temperature(double signal, double emissivity) const {
-    return response_.temperature(reflected_ + (signal - path_ - transmission_ * reflected_) /
-                                                  (transmission_ * emissivity));
+    return response_.temperature(reflected_ +
+                                 (signal - path_ - transmission_ * reflected_) / (transmission_ * emissivity));
   }
 
   /// "emissivity 0.95, reflected 20 C, ..."; `has_map` if a map replaces the stored emissivity.

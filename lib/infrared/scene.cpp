@@ -5,16 +5,14 @@
 namespace backsolve::infrared {
 
 Quantity quantity_of(const Dataset& dataset, const Variable& variable) {
-  const Attributes& holder =
-      variable.attributes.contains("quantity") ? variable.attributes : dataset.attributes;
+  const Attributes& holder = variable.attributes.contains("quantity") ? variable.attributes : dataset.attributes;
   return static_cast<Quantity>(index_of({"signal", "apparent", "true"}, holder.text("quantity")));
 }
 
 UnitConversion to_kelvin(const Variable& variable, const std::string& stated) {
   const std::string units = stated.empty() ? variable.units() : stated;
   if (units.empty()) fail("the temperatures have no unit; add --units C, K or F");
-  if (!is_temperature_unit(units))
-    fail("'{}' is in {}, not a temperature", printable(variable.name), printable(units));
+  if (!is_temperature_unit(units)) fail("'{}' is in {}, not a temperature", printable(variable.name), printable(units));
   return unit_conversion(units, "K");
 }
 
@@ -31,8 +29,7 @@ std::vector<double> read_emissivity_map(const Variable& map, Extent extent) {
   return values;
 }
 
-Array convert_pixels(const Array& slab, Type type,
-                     const std::function<void(std::span<double>, std::size_t)>& convert) {
+Array convert_pixels(const Array& slab, Type type, const std::function<void(std::span<double>, std::size_t)>& convert) {
   constexpr std::size_t run = 2048;
   const Array flat = slab.reshaped({slab.size()});
   Array result(type, slab.shape());

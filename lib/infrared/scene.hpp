@@ -28,9 +28,8 @@ UnitConversion to_kelvin(const Variable& variable, const std::string& stated);
 /// A map's values, which must be in (0, 1] and have the given extent.
 std::vector<double> read_emissivity_map(const Variable& map, Extent extent);
 
-/// A slab's values as `type`, after `convert(values, first)` has changed runs of them in place, on all
-/// threads. `first` is the position of the run's first value in the slab.
-Array convert_pixels(const Array& slab, Type type,
-                     const std::function<void(std::span<double>, std::size_t)>& convert);
+/// A slab's values as `type`, after `convert(values, first)` has changed runs of them in place, on all threads.
+/// `first` is the position of the run's first value in the slab.
+Array convert_pixels(const Array& slab, Type type, const std::function<void(std::span<double>, std::size_t)>& convert);
 
 }  // namespace backsolve::infrared

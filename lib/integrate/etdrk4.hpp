@@ -41,9 +41,7 @@ class Etdrk4 {
     };
     const auto weight = [&](Weight which) { return weights_[which].data(); };
     remainder(0, u, n0);
-    each([=, e = weight(half_decay), w = weight(half_first)](std::size_t k) {
-      trial[k] = e[k] * u[k] + w[k] * n0[k];
-    });
+    each([=, e = weight(half_decay), w = weight(half_first)](std::size_t k) { trial[k] = e[k] * u[k] + w[k] * n0[k]; });
     remainder(1, trial, n1);
     each([=, w = weight(half_second)](std::size_t k) { trial[k] += w[k] * (n1[k] - n0[k]); });
     remainder(1, trial, n2);

@@ -14,8 +14,7 @@ using equation::Kind;
 template <class... Args>
 [[noreturn]] void out_of_reach(fmt::format_string<Args...> format, Args&&... args) {
   throw Error(ExitStatus::bad_input,
-              "the problem is outside this method: " + fmt::format(format, std::forward<Args>(args)...),
-              true);
+              "the problem is outside this method: " + fmt::format(format, std::forward<Args>(args)...), true);
 }
 
 std::size_t order_in(const Expression& field, char axis) {
@@ -53,8 +52,7 @@ Jet jet_of(const Expression& part, const Expressions& components) {
   const Expression& field = fractional ? part.operands()[0] : part;
   const double order = fractional ? part.operands()[1].number().value_or(-1) : 0;
   const auto component = std::ranges::find(components, time_derivative(field.name(), order_in(field, 't')));
-  if (field.kind() != Kind::field || order < 0 || (fractional && part.axes() == "t") ||
-      component == components.end()) {
+  if (field.kind() != Kind::field || order < 0 || (fractional && part.axes() == "t") || component == components.end()) {
     out_of_reach("a fractional derivative must be of a field, along x, and of a known positive order");
   }
   const bool even = part.name() == "fraclap" && fractional;
@@ -68,8 +66,7 @@ std::complex<double> Jet::symbol(double wavenumber) const {
   const double size = std::pow(std::abs(wavenumber), order + even_order);
   const double angle = std::copysign(pi / 2, wavenumber) * order;
   const std::complex<double> turn = std::polar(1.0, angle);
-  return size *
-         (order == std::round(order) ? std::complex(std::round(turn.real()), std::round(turn.imag())) : turn);
+  return size * (order == std::round(order) ? std::complex(std::round(turn.real()), std::round(turn.imag())) : turn);
 }
 
 Evolution::Evolution(const equation::Problem& problem) {
@@ -85,19 +82,16 @@ Evolution::Evolution(const equation::Problem& problem) {
     if (order == 0) out_of_reach("{} has no derivative in time", field);
   }
   if (orders.size() != problem.equations.size()) {
-    out_of_reach("it has {} for {}", counted(problem.equations.size(), "equation"),
-                 counted(orders.size(), "field"));
+    out_of_reach("it has {} for {}", counted(problem.equations.size(), "equation"), counted(orders.size(), "field"));
   }
 
   for (const equation::Equation& each : problem.equations) {
     Expressions highest = fields_in(each.residual);
-    std::erase_if(highest,
-                  [&](const Expression& field) { return order_in(field, 't') < orders[field.name()]; });
+    std::erase_if(highest, [&](const Expression& field) { return order_in(field, 't') < orders[field.name()]; });
     const std::string field = highest.empty() ? "" : highest[0].name();
     const Expression lead = partial_derivative(each.residual, time_derivative(field, orders[field]));
-    const bool solvable =
-        !highest.empty() && lead.number() != 0 && without(lead, highest) == lead &&
-        std::ranges::all_of(highest, [&](const Expression& part) { return part.name() == field; });
+    const bool solvable = !highest.empty() && lead.number() != 0 && without(lead, highest) == lead &&
+                          std::ranges::all_of(highest, [&](const Expression& part) { return part.name() == field; });
     if (!solvable || std::ranges::count(components, time_derivative(field, 0)) > 0) {
       out_of_reach("'{}' cannot be solved for the time derivative of one field of its own", each.text);
     }
@@ -115,8 +109,7 @@ Evolution::Evolution(const equation::Problem& problem) {
     // Checks the fractional derivatives, also those that dropping the highest derivatives has removed.
     for (const Expression& part :
          find_parts(each.residual, [](const Expression& any) { return any.kind() == Kind::fractional; })) {
-      if (without(part, highest) != part)
-        out_of_reach("{} is a fractional derivative of a rate", part.text());
+      if (without(part, highest) != part) out_of_reach("{} is a fractional derivative of a rate", part.text());
     }
   }
 

@@ -11,10 +11,9 @@ namespace backsolve::integrate {
 struct Jet {
   equation::Expression leaf;
   std::size_t component = 0;
-  double order = 0;       ///< The power of ik.
-  double even_order = 0;  ///< The power of |k|, from `fraclap`.
-  bool has_fixed_slope =
-      false;  ///< Whether its own component's rate is linear in it, with a constant factor.
+  double order = 0;              ///< The power of ik.
+  double even_order = 0;         ///< The power of |k|, from `fraclap`.
+  bool has_fixed_slope = false;  ///< Whether its own component's rate is linear in it, with a constant factor.
 
   [[nodiscard]] std::complex<double> symbol(double wavenumber) const;
 };
@@ -23,8 +22,8 @@ struct Jet {
 ///
 ///     (1 + Σ m_j ∂xʲ) ∂t u_c = F_c(jets, x, t, λ)
 ///
-/// A field with higher time derivatives becomes several components. Fails, naming the cause, on a problem
-/// that has no such form.
+/// A field with higher time derivatives becomes several components. Fails, naming the cause, on a problem that has no
+/// such form.
 struct Evolution {
   explicit Evolution(const equation::Problem& problem);
 

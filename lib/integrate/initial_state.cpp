@@ -10,10 +10,8 @@ namespace backsolve::integrate {
 using equation::Expression;
 using equation::Kind;
 
-InitialState::InitialState(const equation::Expressions& formulas, double time, const PeriodicBox& box,
-                           double tolerance)
-    : formulas_(formulas, {Expression::leaf(Kind::coordinate, "x")},
-                {Expression::leaf(Kind::coordinate, "t")}),
+InitialState::InitialState(const equation::Expressions& formulas, double time, const PeriodicBox& box, double tolerance)
+    : formulas_(formulas, {Expression::leaf(Kind::coordinate, "x")}, {Expression::leaf(Kind::coordinate, "t")}),
       components_(formulas.size()),
       time_(time),
       box_(box) {

@@ -9,14 +9,12 @@ std::vector<double> PeriodicBox::formula_positions(std::size_t count) const {
     positions[i] = origin + offset;
     if (offset <= length - gap) continue;
     const double s = (offset - (length - gap)) / gap;
-    positions[i] -=
-        length / (1 + std::exp(1.5 / s - 1.5 / (1 - s)));  // a step with no kink in any derivative
+    positions[i] -= length / (1 + std::exp(1.5 / s - 1.5 / (1 - s)));  // a step with no kink in any derivative
   }
   return positions;
 }
 
-std::vector<double> PeriodicBox::evaluate(std::span<const Complex> modes,
-                                          std::span<const double> points) const {
+std::vector<double> PeriodicBox::evaluate(std::span<const Complex> modes, std::span<const double> points) const {
   constexpr std::size_t batch = 32;
   std::vector<double> values(points.size());
   with_widest_vectors([&](auto /*width*/) {

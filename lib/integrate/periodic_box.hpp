@@ -14,17 +14,14 @@ struct PeriodicBox {
   /// The last part of the period, which only joins the two ends of an interval that is not periodic.
   double gap = 0;
 
-  [[nodiscard]] double wavenumber(std::size_t mode) const {
-    return 2 * pi * static_cast<double>(mode) / length;
-  }
+  [[nodiscard]] double wavenumber(std::size_t mode) const { return 2 * pi * static_cast<double>(mode) / length; }
   [[nodiscard]] Complex phasor(double x) const { return std::polar(1.0, 2 * pi * (x - origin) / length); }
 
   /// The x that formulas see at `count` even points. Across the gap it returns smoothly to the origin.
   [[nodiscard]] std::vector<double> formula_positions(std::size_t count) const;
 
   /// The function's values at any points.
-  [[nodiscard]] std::vector<double> evaluate(std::span<const Complex> modes,
-                                             std::span<const double> points) const;
+  [[nodiscard]] std::vector<double> evaluate(std::span<const Complex> modes, std::span<const double> points) const;
 };
 
 }  // namespace backsolve::integrate

@@ -28,8 +28,7 @@ struct Setting {
 const equation::Condition& initial_condition(const equation::Problem& problem, const Expression& component) {
   const auto defines = [&](const equation::Condition& condition) {
     const Expression slope = partial_derivative(condition.residual, component);
-    return slope.number().value_or(0) != 0 &&
-           !has_kind(without(condition.residual, {component}), {Kind::field});
+    return slope.number().value_or(0) != 0 && !has_kind(without(condition.residual, {component}), {Kind::field});
   };
   if (std::ranges::count_if(problem.conditions, defines) != 1) {
     fail("{0} needs one initial condition, as in '{0} = sin(x) at t = 0'", component.text());
@@ -40,8 +39,7 @@ const equation::Condition& initial_condition(const equation::Problem& problem, c
 Setting make_setting(const equation::Problem& problem, const SolveOptions& options) {
   const Grid& grid = options.grid;
   if (!problem.unknowns.empty())
-    fail("{} is unknown; give it a value with 'let', or estimate it with hpm-identify",
-         problem.unknowns[0].name);
+    fail("{} is unknown; give it a value with 'let', or estimate it with hpm-identify", problem.unknowns[0].name);
   const CompiledEvolution evolution(problem);
   const auto range = problem.ranges.find('x');
   if (range == problem.ranges.end() || !range->second.periodic) {
@@ -65,18 +63,14 @@ Setting make_setting(const equation::Problem& problem, const SolveOptions& optio
     fail("it has {}, and needs {}", counted(problem.conditions.size(), "initial condition"), values.size());
 
   for (const GridAxis& axis : grid.axes) {
-    if (axis.name != "x" && axis.name != "t")
-      fail_usage("--grid takes x and t, not '{}'", printable(axis.name));
+    if (axis.name != "x" && axis.name != "t") fail_usage("--grid takes x and t, not '{}'", printable(axis.name));
   }
   if (grid.find("t") == nullptr && !problem.ranges.contains('t'))
     fail("it does not say how long to run; add 't in [0, 1]' or --grid t=0:1:0.01");
-  const GridAxis x =
-      grid.find("x") != nullptr ? *grid.find("x") : GridAxis{"x", box.origin, box.length / 256, 256};
-  const GridAxis t = grid.find("t") != nullptr
-                         ? *grid.find("t")
-                         : GridAxis{"t", start, (problem.ranges.at('t').high - start) / 100, 101};
-  if (t.first < start || t.step < 0)
-    fail_usage("the times of --grid must rise from the first time, {}", start);
+  const GridAxis x = grid.find("x") != nullptr ? *grid.find("x") : GridAxis{"x", box.origin, box.length / 256, 256};
+  const GridAxis t = grid.find("t") != nullptr ? *grid.find("t")
+                                               : GridAxis{"t", start, (problem.ranges.at('t').high - start) / 100, 101};
+  if (t.first < start || t.step < 0) fail_usage("the times of --grid must rise from the first time, {}", start);
   require_memory(16 * Grid{{x, t}}.point_count() * static_cast<double>(values.size()), "the grid");
   return {evolution, box, start, {values, start, box, options.tolerance}, t.values(), x.values()};
 }
@@ -112,9 +106,7 @@ class Run {
 
   [[nodiscard]] double time() const { return time_; }
   [[nodiscard]] std::size_t steps() const { return steps_; }
-  [[nodiscard]] bool exhausted() const {
-    return static_cast<double>(steps_ * model_.modes()) * 3 > most_work;
-  }
+  [[nodiscard]] bool exhausted() const { return static_cast<double>(steps_ * model_.modes()) * 3 > most_work; }
 
  private:
   [[nodiscard]] std::span<const Complex> component(const Modes& state, std::size_t c) const {
@@ -212,13 +204,10 @@ Dataset solve_periodic(const equation::Problem& problem, const SolveOptions& opt
     }
     report.detail("{} modes: {} steps to t = {:.6g}, change {:.3g}", modes, run.steps(), run.time(), error);
     if (solution) continue;
-    // Too few modes can make a solution blow up that does not; a real blow-up stays where it is, or comes
-    // sooner.
-    const bool repeats =
-        run.time() - setting.start <= 1.01 * (std::exchange(last_failure, run.time()) - setting.start);
+    // Too few modes can make a solution blow up that does not; a real blow-up stays where it is, or comes sooner.
+    const bool repeats = run.time() - setting.start <= 1.01 * (std::exchange(last_failure, run.time()) - setting.start);
     if (run.exhausted() && best) break;
-    if (run.exhausted())
-      fail("the problem is too stiff: {} steps reach only t = {:.6g}", run.steps(), run.time());
+    if (run.exhausted()) fail("the problem is too stiff: {} steps reach only t = {:.6g}", run.steps(), run.time());
     best.reset();
     if (repeats) break;
   }

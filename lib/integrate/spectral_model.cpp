@@ -20,24 +20,21 @@ std::vector<std::size_t> jets_where(const Evolution& evolution, bool fixed) {
 Expressions own_slopes(const Evolution& evolution, const std::vector<std::size_t>& jets) {
   Expressions slopes;
   for (const std::size_t j : jets)
-    slopes.push_back(
-        partial_derivative(evolution.rates[evolution.jets[j].component], evolution.jets[j].leaf));
+    slopes.push_back(partial_derivative(evolution.rates[evolution.jets[j].component], evolution.jets[j].leaf));
   return slopes;
 }
 
 Expressions by_coefficients(const Evolution& evolution, const Expressions& formulas) {
   Expressions derivatives;
   for (const Expression& coefficient : evolution.coefficients) {
-    for (const Expression& formula : formulas)
-      derivatives.push_back(partial_derivative(formula, coefficient));
+    for (const Expression& formula : formulas) derivatives.push_back(partial_derivative(formula, coefficient));
   }
   return derivatives;
 }
 
 Expressions constant_formulas(const Evolution& evolution) {
   Expressions formulas = own_slopes(evolution, jets_where(evolution, true));
-  for (const Expressions& more :
-       {evolution.mass_factors, by_coefficients(evolution, evolution.mass_factors)}) {
+  for (const Expressions& more : {evolution.mass_factors, by_coefficients(evolution, evolution.mass_factors)}) {
     formulas.insert(formulas.end(), more.begin(), more.end());
   }
   return formulas;
@@ -47,12 +44,11 @@ Expressions remainder_formulas(const Evolution& evolution) {
   Expressions formulas;
   for (std::size_t c = 0; c < evolution.rates.size(); ++c) {
     // Fractional derivatives are jets of their own, so the field inside one must stay.
-    formulas.push_back(
-        substitute(evolution.rates[c], [&](const Expression& part) -> std::optional<Expression> {
-          const auto jet = std::ranges::find(evolution.jets, part, &Jet::leaf);
-          if (jet == evolution.jets.end()) return std::nullopt;
-          return jet->has_fixed_slope && jet->component == c ? 0 : part;
-        }));
+    formulas.push_back(substitute(evolution.rates[c], [&](const Expression& part) -> std::optional<Expression> {
+      const auto jet = std::ranges::find(evolution.jets, part, &Jet::leaf);
+      if (jet == evolution.jets.end()) return std::nullopt;
+      return jet->has_fixed_slope && jet->component == c ? 0 : part;
+    }));
   }
   return formulas;
 }
@@ -99,12 +95,11 @@ void SpectralModel::set_coefficients(std::span<const double> lambda) {
   scalars_.assign(lambda.begin(), lambda.end());
   scalars_.push_back(0);
   const std::size_t fixed = evolution.fixed_jets.size();
-  constants_ = evaluate_scalars(evolution.constants, fixed + evolution.mass_jets.size() * (1 + lambda.size()),
-                                scalars_);
+  constants_ =
+      evaluate_scalars(evolution.constants, fixed + evolution.mass_jets.size() * (1 + lambda.size()), scalars_);
   inverse_mass_.assign(evolution.rates.size() * modes_, 1);
   for (std::size_t j = 0; j < evolution.mass_jets.size(); ++j) {
-    add_scaled(mass_symbols_[j], constants_[fixed + j],
-               &inverse_mass_[evolution.mass_jets[j].component * modes_]);
+    add_scaled(mass_symbols_[j], constants_[fixed + j], &inverse_mass_[evolution.mass_jets[j].component * modes_]);
   }
   for (Complex& value : inverse_mass_) value = 1.0 / value;
 }
@@ -142,8 +137,7 @@ std::size_t SpectralModel::split(std::span<const Complex> state, double time, do
   for (std::size_t v = 0; v < frozen_.size(); ++v) {
     const std::size_t j = evolution.varying_jets[v];
     const Jet& jet = evolution.jets[j];
-    // Explicit damping is stable under stronger implicit damping, so take the strongest. Else take the
-    // middle.
+    // Explicit damping is stable under stronger implicit damping, so take the strongest. Else take the middle.
     const auto [low, high] = std::ranges::minmax(results_[v]);
     const double direction = jet.order + jet.even_order > 1 ? jet.symbol(1).real() : 0;
     frozen_[v] = direction == 0 ? (low + high) / 2 : (direction < 0 ? high : low);
@@ -174,9 +168,8 @@ void SpectralModel::remainder(const Complex* state, double time, Complex* out) {
 }
 
 void SpectralModel::advance(const Etdrk4& scheme, std::span<Complex> state, double time, double step) {
-  scheme.advance(state, stages_, [&](int node, const Complex* u, Complex* out) {
-    remainder(u, time + node * step / 2, out);
-  });
+  scheme.advance(state, stages_,
+                 [&](int node, const Complex* u, Complex* out) { remainder(u, time + node * step / 2, out); });
 }
 
 SpectralModel::Linearisation SpectralModel::linearise(std::span<const Complex> state, double time) {

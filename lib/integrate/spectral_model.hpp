@@ -18,20 +18,19 @@ struct CompiledEvolution : Evolution {
   equation::Evaluator sensitivities;      ///< The last rate by each λ.
 };
 
-/// An evolution on the Fourier modes 0 to `modes` − 1 of a box, as û' = L û + N(û, t), with products taken on
-/// half again as many points as the modes need, against aliasing. A state is (component, mode).
+/// An evolution on the Fourier modes 0 to `modes` − 1 of a box, as û' = L û + N(û, t), with products taken on half
+/// again as many points as the modes need, against aliasing. A state is (component, mode).
 ///
-/// L holds the terms that are linear with constant factors. Where a factor varies, as in nonlinear diffusion,
-/// L takes a representative value of it and N the difference, which keeps the stiffness in the exponential.
+/// L holds the terms that are linear with constant factors. Where a factor varies, as in nonlinear diffusion, L takes
+/// a representative value of it and N the difference, which keeps the stiffness in the exponential.
 class SpectralModel {
  public:
   SpectralModel(const CompiledEvolution& evolution, const PeriodicBox& box, std::size_t modes);
 
   void set_coefficients(std::span<const double> lambda);
 
-  /// Chooses L around this state. If short waves grow without bound, as under a trial negative viscosity, the
-  /// growth is cut to `fastest_growth` above that of the mean. Returns the first mode that was cut, or else
-  /// `modes()`.
+  /// Chooses L around this state. If short waves grow without bound, as under a trial negative viscosity, the growth
+  /// is cut to `fastest_growth` above that of the mean. Returns the first mode that was cut, or else `modes()`.
   std::size_t split(std::span<const Complex> state, double time, double fastest_growth = infinity);
   [[nodiscard]] const Modes& linear() const { return linear_; }
   void remainder(const Complex* state, double time, Complex* out);

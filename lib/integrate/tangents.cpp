@@ -13,8 +13,7 @@ class VaryingPart {
               const Modes& scale)
       : fft_(fft), symbols_(symbols), scale_(scale), padded_(points), values_(points), sum_(points) {}
 
-  void apply(const std::vector<Buffer<double>>& slopes, const Complex* __restrict delta,
-             Complex* __restrict out) {
+  void apply(const std::vector<Buffer<double>>& slopes, const Complex* __restrict delta, Complex* __restrict out) {
     const std::size_t size = scale_.size();
     if (slopes.empty()) {
       std::fill_n(out, size, 0);
@@ -22,25 +21,24 @@ class VaryingPart {
     }
     const std::size_t positive = (size + 1) / 2;
     const std::size_t points = padded_.size();
-    with_widest_vectors(
-        [&, padded = padded_.data(), values = values_.data(), sum = sum_.data()](auto /*width*/) {
-          for (std::size_t j = 0; j < slopes.size(); ++j) {
-            const Complex* symbol = symbols_[j].data();
-            for (std::size_t k = 0; k < positive; ++k) padded[k] = symbol[k] * delta[k];
-            for (std::size_t k = positive; k < size; ++k) padded[points - size + k] = symbol[k] * delta[k];
-            fft_.backward(padded, values);
-            const double* slope = slopes[j].data();
-            if (j == 0) {
-              for (std::size_t n = 0; n < points; ++n) sum[n] = slope[n] * values[n];
-            } else {
-              for (std::size_t n = 0; n < points; ++n) sum[n] += slope[n] * values[n];
-            }
-          }
-          fft_.forward(sum, values);
-          const Complex* scale = scale_.data();
-          for (std::size_t k = 0; k < positive; ++k) out[k] = scale[k] * values[k];
-          for (std::size_t k = positive; k < size; ++k) out[k] = scale[k] * values[points - size + k];
-        });
+    with_widest_vectors([&, padded = padded_.data(), values = values_.data(), sum = sum_.data()](auto /*width*/) {
+      for (std::size_t j = 0; j < slopes.size(); ++j) {
+        const Complex* symbol = symbols_[j].data();
+        for (std::size_t k = 0; k < positive; ++k) padded[k] = symbol[k] * delta[k];
+        for (std::size_t k = positive; k < size; ++k) padded[points - size + k] = symbol[k] * delta[k];
+        fft_.backward(padded, values);
+        const double* slope = slopes[j].data();
+        if (j == 0) {
+          for (std::size_t n = 0; n < points; ++n) sum[n] = slope[n] * values[n];
+        } else {
+          for (std::size_t n = 0; n < points; ++n) sum[n] += slope[n] * values[n];
+        }
+      }
+      fft_.forward(sum, values);
+      const Complex* scale = scale_.data();
+      for (std::size_t k = 0; k < positive; ++k) out[k] = scale[k] * values[k];
+      for (std::size_t k = positive; k < size; ++k) out[k] = scale[k] * values[points - size + k];
+    });
   }
 
  private:
@@ -96,8 +94,7 @@ Modes Tangents::both_signs(const Modes& modes) const {
 void Tangents::advance(std::span<const SpectralModel::Linearisation> path, double step) {
   const Etdrk4 scheme(both_signs(model_.linear()), step);
   std::vector<Modes> symbols;
-  for (const std::size_t jet : model_.evolution().varying_jets)
-    symbols.push_back(both_signs(model_.symbol(jet)));
+  for (const std::size_t jet : model_.evolution().varying_jets) symbols.push_back(both_signs(model_.symbol(jet)));
   Modes scale = both_signs(model_.inverse_mass());
   for (Complex& value : scale) value /= static_cast<double>(model_.points());
   for (std::size_t p = 0; p < sizes_.size(); ++p) {
@@ -116,8 +113,7 @@ void Tangents::advance(std::span<const SpectralModel::Linearisation> path, doubl
         scheme.advance(pairs_[pair], stages, [&](int node, const Complex* delta, Complex* out) {
           const SpectralModel::Linearisation& here = path[start + static_cast<std::size_t>(node)];
           varying.apply(here.slopes, delta, out);
-          for (std::size_t column = std::max(2 * pair, weights_); column < std::min(2 * pair + 2, columns_);
-               ++column) {
+          for (std::size_t column = std::max(2 * pair, weights_); column < std::min(2 * pair + 2, columns_); ++column) {
             const Complex part = (column % 2 == 0 ? 1 : i_unit) * sizes_[column - weights_];
             const Modes forcing = both_signs(here.forcings[column - weights_]);
             for (std::size_t k = 0; k < forcing.size(); ++k) out[k] += part * forcing[k];

@@ -10,8 +10,8 @@ constexpr std::size_t weight_count(std::size_t modes) { return 2 * modes - 1; }
 Modes modes_of_weights(std::span<const double> weights, std::size_t modes);
 void weights_of_modes(std::span<const Complex> modes, std::span<double> weights);
 
-/// The derivatives of a single component's state by its first `weights` initial weights and by each λ,
-/// carried forward by the tangent equation δ' = L δ + Σ_j (∂N/∂u⁽ʲ⁾)·∂xʲδ + ∂û'/∂λ.
+/// The derivatives of a single component's state by its first `weights` initial weights and by each λ, carried forward
+/// by the tangent equation δ' = L δ + Σ_j (∂N/∂u⁽ʲ⁾)·∂xʲδ + ∂û'/∂λ.
 ///
 /// The equation is real, so two derivatives travel as the real and imaginary parts of one complex function.
 class Tangents {
@@ -19,8 +19,8 @@ class Tangents {
   /// The model must outlive it.
   Tangents(const SpectralModel& model, std::size_t weights);
 
-  /// Takes steps under the model's present L. `path` holds the linearisation at the start, and then at the
-  /// middle and end of each step.
+  /// Takes steps under the model's present L. `path` holds the linearisation at the start, and then at the middle and
+  /// end of each step.
   void advance(std::span<const SpectralModel::Linearisation> path, double step);
 
   /// Into a matrix by columns: (the state's weights, initial weights and λ).

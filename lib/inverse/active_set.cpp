@@ -8,8 +8,7 @@
 namespace backsolve::inverse {
 namespace {
 
-/// Added to the diagonal, relatively. A dependent column then gives a long step that ends when another one
-/// leaves.
+/// Added to the diagonal, relatively. A dependent column then gives a long step that ends when another one leaves.
 constexpr double ridge = 1e-13;
 
 [[gnu::always_inline]] inline double short_dot(const double* a, const double* b, std::size_t count) {
@@ -41,8 +40,7 @@ void ActiveSet::enter(std::size_t variable) {
   for (const std::size_t other : positive_) row.push_back(gram_[variable][other]);
   solve_lower(factor_, row);
   const double diagonal = gram_[variable][variable];
-  row.push_back(
-      std::sqrt(std::max(diagonal - short_dot(row.data(), row.data(), row.size()), 0.0) + ridge * diagonal));
+  row.push_back(std::sqrt(std::max(diagonal - short_dot(row.data(), row.data(), row.size()), 0.0) + ridge * diagonal));
   factor_.push_back(std::move(row));
   positive_.push_back(variable);
 }

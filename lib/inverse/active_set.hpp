@@ -6,9 +6,8 @@
 
 namespace backsolve::inverse {
 
-/// Minimises ½ xᵀQx − cᵀx over x >= 0, exactly, by the method of Lawson and Hanson. The Cholesky factor of
-/// the positive variables' part of Q is updated as they come and go, and kept when variables are added or c
-/// changes.
+/// Minimises ½ xᵀQx − cᵀx over x >= 0, exactly, by the method of Lawson and Hanson. The Cholesky factor of the
+/// positive variables' part of Q is updated as they come and go, and kept when variables are added or c changes.
 class ActiveSet {
  public:
   /// Adds a variable at zero. `products` is its row of Q, up to and including the diagonal.

@@ -16,9 +16,8 @@ numeric::SpectralFilter<T> filter_for(const FilterPrior<T>& prior, Extent wanted
   if (prior.periodic()) return {picture, picture, numeric::Basis::fourier};
   // Padding to a quick size spoils the filter at the border, which does no harm only where that is a margin.
   if (wanted == picture) return {picture, picture, numeric::Basis::cosine};
-  return {picture,
-          {numeric::fast_fft_size(picture.rows), numeric::fast_fft_size(picture.columns)},
-          numeric::Basis::cosine};
+  return {
+      picture, {numeric::fast_fft_size(picture.rows), numeric::fast_fft_size(picture.columns)}, numeric::Basis::cosine};
 }
 
 }  // namespace
@@ -52,8 +51,7 @@ double Admm<T>::squared_norm_within(std::span<const T> values) const {
   return parallel_sums(extent.rows, ceil_div(element_grain, extent.columns), [&](Range range) {
     std::array<double, 1> sum{};
     for (std::size_t y = range.begin; y < range.end; ++y) {
-      const auto row =
-          values.subspan((wanted_.top + y) * prior_.picture().columns + wanted_.left, extent.columns);
+      const auto row = values.subspan((wanted_.top + y) * prior_.picture().columns + wanted_.left, extent.columns);
       sum[0] += dot(row, row);
     }
     return sum;
@@ -63,8 +61,7 @@ double Admm<T>::squared_norm_within(std::span<const T> values) const {
 template <class T>
 void Admm<T>::adapt_threshold(std::span<const T> f) {
   const double spread = std::sqrt(dot(f, f) / static_cast<double>(f.size()));
-  const double typical =
-      std::max(prior_.value(details_) / static_cast<double>(prior_.norm_count()), 1e-6 * spread);
+  const double typical = std::max(prior_.value(details_) / static_cast<double>(prior_.norm_count()), 1e-6 * spread);
   const T old_radius = std::exchange(radius_, static_cast<T>(typical > 0 ? 0.3 * typical : 1));
   // z and the multiplier ρw stay as they are, so w scales with the threshold.
   prior_.with_groups([&]<std::size_t members>(std::size_t count) {
@@ -80,11 +77,10 @@ void Admm<T>::adapt_threshold(std::span<const T> f) {
 template <class T>
 void Admm<T>::set_weight(double lambda) {
   rho_ = lambda / (2 * radius_);
-  for_each_element(gains_.size(),
-                   [gain = gains_.data(), data = data_power_.data(), prior = prior_power_.data(),
-                    weight = static_cast<T>(rho_), least = T{1e-7F} * data_power_[0]](std::size_t i) {
-                     gain[i] = 1 / (data[i] / 2 + weight * prior[i] + least);
-                   });
+  for_each_element(gains_.size(), [gain = gains_.data(), data = data_power_.data(), prior = prior_power_.data(),
+                                   weight = static_cast<T>(rho_), least = T{1e-7F} * data_power_[0]](std::size_t i) {
+    gain[i] = 1 / (data[i] / 2 + weight * prior[i] + least);
+  });
 }
 
 /// Moves D f `along` the direction, then updates z and w with over-relaxation.
@@ -124,21 +120,19 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
     if (iteration % 64 == 0) {
       forward_.adjoint(g, data_residual_);
       forward_.normal(f, residual_);
-      for_each_element(size,
-                       [d = data_residual_.data(), n = residual_.data()](std::size_t i) { d[i] -= n[i]; });
+      for_each_element(size, [d = data_residual_.data(), n = residual_.data()](std::size_t i) { d[i] -= n[i]; });
       residual_ = data_residual_;
       prior_.analyse(f, details_);
       along = 0;
     }
-    const bool adapts = iteration == 0 || (std::has_single_bit(iteration) &&
-                                           std::bit_width(iteration) % 2 == 0 && iteration < 1000);
+    const bool adapts =
+        iteration == 0 || (std::has_single_bit(iteration) && std::bit_width(iteration) % 2 == 0 && iteration < 1000);
     if (adapts) {  // at iterations 0, 2, 8, 32, 128 and 512
       adapt_threshold(f);
       least_step = square(stopping.tolerance) * squared_norm_within(f);
     }
     // Margins that the data hardly sees fill in at a rate near ρ, so a small λ is approached from above.
-    if (iteration == 0 && wanted_.extent.size() < size && lambda > 0)
-      excess = std::min(2 * radius_ / lambda, 1e5) / 4;
+    if (iteration == 0 && wanted_.extent.size() < size && lambda > 0) excess = std::min(2 * radius_ / lambda, 1e5) / 4;
     if (adapts || excess > 1) {
       excess = std::max(1.0, excess * 0.8);
       set_weight(excess * lambda);

@@ -5,18 +5,15 @@
 
 namespace backsolve::inverse {
 
-/// Minimises ‖g − H f‖² + λ R(f) for a filter prior by the alternating direction method, with the split z = D
-/// f.
+/// Minimises ‖g − H f‖² + λ R(f) for a filter prior by the alternating direction method, with the split z = D f.
 ///
-/// The f-step would solve (HᵀH + ρ DᵀD) f = Hᵀg + ρ Dᵀ(z − w). That matrix is diagonal in the cosine or
-/// Fourier basis, but for the borders and aliases. So each iteration takes one step along the residual
-/// filtered by the diagonal, to the exact minimum on that line, which is safe for any H. The work space is
-/// kept between frames.
+/// The f-step would solve (HᵀH + ρ DᵀD) f = Hᵀg + ρ Dᵀ(z − w). That matrix is diagonal in the cosine or Fourier basis,
+/// but for the borders and aliases. So each iteration takes one step along the residual filtered by the diagonal, to
+/// the exact minimum on that line, which is safe for any H. The work space is kept between frames.
 template <class T>
 class Admm {
  public:
-  /// Steps are judged within `wanted`: the margins of an unknown boundary drift long after the picture has
-  /// settled.
+  /// Steps are judged within `wanted`: the margins of an unknown boundary drift long after the picture has settled.
   Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior, numeric::Window wanted);
 
   /// Starts from the `f` given.

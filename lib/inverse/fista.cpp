@@ -7,8 +7,8 @@ namespace {
 
 using numeric::for_each_element;
 
-/// argmin ½‖f − v‖² + threshold · R(f) for a filter prior: f = v − Dᵀp, with p found by projected gradient
-/// steps. Few are needed, because p starts where the last call left it.
+/// argmin ½‖f − v‖² + threshold · R(f) for a filter prior: f = v − Dᵀp, with p found by projected gradient steps. Few
+/// are needed, because p starts where the last call left it.
 template <class T>
 class FilterProx {
  public:
@@ -24,14 +24,12 @@ class FilterProx {
       prior_.analyse(f, slope_);
       const auto rate = static_cast<T>(1.9 / prior_.norm_squared());
       prior_.with_groups([&]<std::size_t members>(std::size_t count) {
-        for_each_element(count,
-                         [=, p = dual_.data(), slope = slope_.data(), radius = threshold_](std::size_t i) {
-                           T sum = 0;
-                           for (std::size_t m = 0; m < members; ++m)
-                             sum += square(p[i + m * count] -= rate * slope[i + m * count]);
-                           const T factor = onto_ball(sum, radius);
-                           for (std::size_t m = 0; m < members; ++m) p[i + m * count] *= factor;
-                         });
+        for_each_element(count, [=, p = dual_.data(), slope = slope_.data(), radius = threshold_](std::size_t i) {
+          T sum = 0;
+          for (std::size_t m = 0; m < members; ++m) sum += square(p[i + m * count] -= rate * slope[i + m * count]);
+          const T factor = onto_ball(sum, radius);
+          for (std::size_t m = 0; m < members; ++m) p[i + m * count] *= factor;
+        });
       });
     }
   }
@@ -71,8 +69,7 @@ std::array<double, 3> advance(std::span<T> f, std::span<T> y, T inertia, const N
 }  // namespace
 
 template <class T>
-Summary fista(const LinearOperator<T>& forward, std::span<const T> g, const FistaOptions<T>& options,
-              std::span<T> f) {
+Summary fista(const LinearOperator<T>& forward, std::span<const T> g, const FistaOptions<T>& options, std::span<T> f) {
   Buffer<T> y(f.begin(), f.end());
   Buffer<T> target(f.size());
   Buffer<T> curvature(f.size());

@@ -22,8 +22,7 @@ Extent continued_extent(Extent picture, Extent kernel, Boundary boundary) {
 std::vector<std::size_t> continuation(std::size_t continued, std::size_t length, Boundary boundary) {
   std::vector<std::size_t> origins;
   for (std::size_t i = 0; i < continued; ++i) {
-    const auto position =
-        static_cast<std::ptrdiff_t>(i) - static_cast<std::ptrdiff_t>((continued - length) / 2);
+    const auto position = static_cast<std::ptrdiff_t>(i) - static_cast<std::ptrdiff_t>((continued - length) / 2);
     origins.push_back(boundary == Boundary::reflect ? reflected(position, length)
                                                     : (static_cast<std::size_t>(position) + length) % length);
   }
@@ -38,8 +37,7 @@ FourierBlur<T>::FourierBlur(Psf psf, Extent picture, Boundary boundary)
       psf_(std::move(psf)),
       boundary_(boundary),
       source_{continued_extent(picture, psf_.extent, boundary)},
-      result_{picture, (source_.extent.rows - picture.rows) / 2,
-              (source_.extent.columns - picture.columns) / 2},
+      result_{picture, (source_.extent.rows - picture.rows) / 2, (source_.extent.columns - picture.columns) / 2},
       transform_(source_.extent == picture ? picture : fast_plane(source_.extent), false),
       transfer_(transform_.frequencies() * transform_.plane().rows),
       power_(transfer_.size()),
@@ -69,8 +67,7 @@ void FourierBlur<T>::convolve(std::span<const T> in, numeric::Window from, T con
   const auto multiply = [&](std::size_t kx, std::complex<T>* column, std::complex<T>* /*scratch*/) {
     with_widest_vectors([=, rows = transform_.plane().rows, all = transfer_.data()](auto /*width*/) {
       const std::complex<T>* gain = all + kx * rows;
-      for (std::size_t l = 0; l < rows; ++l)
-        column[l] *= std::complex(gain[l].real(), conjugation * gain[l].imag());
+      for (std::size_t l = 0; l < rows; ++l) column[l] *= std::complex(gain[l].real(), conjugation * gain[l].imag());
     });
   };
   transform_.run(in, from, multiply, out, to);

@@ -5,9 +5,8 @@
 
 namespace backsolve::inverse {
 
-/// Convolution with any kernel through the Fourier transform. The plane holds f, continued as the boundary
-/// says, and g is the part that never wraps around. A periodic picture of a size that transforms quickly is
-/// its own plane.
+/// Convolution with any kernel through the Fourier transform. The plane holds f, continued as the boundary says, and g
+/// is the part that never wraps around. A periodic picture of a size that transforms quickly is its own plane.
 template <class T>
 class FourierBlur final : public LinearOperator<T> {
  public:
@@ -20,8 +19,7 @@ class FourierBlur final : public LinearOperator<T> {
   void add_power_response(const numeric::Frequencies& frequencies, std::span<T> sum) const override;
 
  private:
-  void convolve(std::span<const T> in, numeric::Window from, T conjugation, std::span<T> out,
-                numeric::Window to) const;
+  void convolve(std::span<const T> in, numeric::Window from, T conjugation, std::span<T> out, numeric::Window to) const;
   /// The picture with its continuation around it, or itself if it needs none.
   [[nodiscard]] std::span<const T> continued(std::span<const T> picture) const;
   /// The adjoint of that.

@@ -101,14 +101,12 @@ void resample_coordinates(const Dataset& source, double ratio, Dataset& result) 
   const Variable picture = result.main();
   for (std::size_t axis = 0; axis < picture.rank(); ++axis) {
     const Variable* coordinate = source.coordinate(picture.axes[axis]);
-    if (!is_picture_axis(picture, axis) || coordinate == nullptr || coordinate->size() < 2 || ratio == 1)
-      continue;
+    if (!is_picture_axis(picture, axis) || coordinate == nullptr || coordinate->size() < 2 || ratio == 1) continue;
     const std::vector<double> old = coordinate->numbers();
     std::vector<double> centres(picture.shape[axis]);
     for (std::size_t i = 0; i < centres.size(); ++i) {
       const double position = (static_cast<double>(i) + 0.5) * ratio - 0.5;
-      const auto below =
-          static_cast<std::size_t>(std::clamp(position, 0.0, static_cast<double>(old.size() - 2)));
+      const auto below = static_cast<std::size_t>(std::clamp(position, 0.0, static_cast<double>(old.size() - 2)));
       centres[i] = std::lerp(old[below], old[below + 1], position - static_cast<double>(below));
     }
     result.put(Variable::coordinate(coordinate->name, centres, coordinate->units()));

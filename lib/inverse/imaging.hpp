@@ -5,16 +5,13 @@
 
 namespace backsolve::inverse {
 
-/// The operator from a scene to its picture: blur, by the quicker route for its kernel, then decimation.
-/// Under an unknown boundary its input is larger than the scene, which begins at (size - 1) / 2 of the kernel
-/// on each axis.
+/// The operator from a scene to its picture: blur, by the quicker route for its kernel, then decimation. Under an
+/// unknown boundary its input is larger than the scene, which begins at (size - 1) / 2 of the kernel on each axis.
 template <class T>
 OperatorPointer<T> imaging_operator(const Optics& optics);
 
 /// Whether `axis` is one of a picture's two in `variable`.
-inline bool is_picture_axis(const Variable& variable, std::size_t axis) {
-  return axis + 2 >= variable.rank();
-}
+inline bool is_picture_axis(const Variable& variable, std::size_t axis) { return axis + 2 >= variable.rank(); }
 
 /// The shape of `variable` with pictures of another extent.
 Shape with_extent(const Variable& variable, Extent extent);

@@ -45,8 +45,7 @@ double LinearOperator<T>::norm_squared() const {
 }
 
 template <class T>
-void LinearOperator<T>::add_power_response(const numeric::Frequencies& /*frequencies*/,
-                                           std::span<T> sum) const {
+void LinearOperator<T>::add_power_response(const numeric::Frequencies& /*frequencies*/, std::span<T> sum) const {
   const auto bound = static_cast<T>(norm_squared());
   for (T& value : sum) value += bound;
 }
@@ -55,8 +54,7 @@ template <class T>
 double misfit(const LinearOperator<T>& forward, std::span<const T> f, std::span<const T> g) {
   Buffer<T> predicted(g.size());
   forward.apply(f, predicted);
-  return numeric::sum_of(g.size(),
-                         [=, p = predicted.data()](std::size_t i) { return square(double{g[i] - p[i]}); });
+  return numeric::sum_of(g.size(), [=, p = predicted.data()](std::size_t i) { return square(double{g[i] - p[i]}); });
 }
 
 template class LinearOperator<float>;

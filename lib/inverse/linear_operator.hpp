@@ -9,8 +9,8 @@
 
 namespace backsolve::inverse {
 
-/// H in g = H f + noise, for T float or double. Solvers see nothing else of a forward model. An operator may
-/// keep work space, so give each thread its own. Inputs and outputs must not overlap.
+/// H in g = H f + noise, for T float or double. Solvers see nothing else of a forward model. An operator may keep work
+/// space, so give each thread its own. Inputs and outputs must not overlap.
 template <class T>
 class LinearOperator {
  public:
@@ -38,9 +38,8 @@ class LinearOperator {
   /// An upper bound on ‖HᵀH‖.
   [[nodiscard]] virtual double norm_squared() const;
 
-  /// Adds the factor by which HᵀH scales each wave, away from the borders, to `sum` (horizontal, vertical).
-  /// It serves to precondition and to weigh priors, so an operator that is no convolution answers with its
-  /// norm.
+  /// Adds the factor by which HᵀH scales each wave, away from the borders, to `sum` (horizontal, vertical). It serves
+  /// to precondition and to weigh priors, so an operator that is no convolution answers with its norm.
   virtual void add_power_response(const numeric::Frequencies& frequencies, std::span<T> sum) const;
 
  private:

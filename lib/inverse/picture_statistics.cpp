@@ -23,8 +23,8 @@ double high_frequency_spread(const numeric::Frequencies& frequencies, const Buff
   const std::size_t stride = 1 + coefficients.size() / 40000;  // a sample is enough
   std::vector<double> sizes;
   for (std::size_t i = 0; i < coefficients.size(); i += stride) {
-    const bool high = frequencies.horizontal[i / rows] > 0.6 * pi &&
-                      (rows == 1 || frequencies.vertical[i % rows] > 0.6 * pi);
+    const bool high =
+        frequencies.horizontal[i / rows] > 0.6 * pi && (rows == 1 || frequencies.vertical[i % rows] > 0.6 * pi);
     if (high) sizes.push_back(std::abs(coefficients[i]));
   }
   constexpr double median_of_normal = 0.6744897501960817;
@@ -35,9 +35,7 @@ double high_frequency_spread(const numeric::Frequencies& frequencies, const Buff
 
 template <class T>
 PictureAnalyser<T>::PictureAnalyser(const LinearOperator<T>& forward, const Optics& optics)
-    : transform_(optics.picture(), optics.picture(), numeric::Basis::cosine),
-      members_(pool_count),
-      power_(pool_count) {
+    : transform_(optics.picture(), optics.picture(), numeric::Basis::cosine), members_(pool_count), power_(pool_count) {
   numeric::Frequencies in_scene = transform_.frequencies();
   const auto curvatures = [&](std::vector<double>& frequencies) {
     std::vector<double> values;
@@ -56,8 +54,8 @@ PictureAnalyser<T>::PictureAnalyser(const LinearOperator<T>& forward, const Opti
   for (const double across : horizontal) {
     for (const double down : vertical) {
       const double gain = square(static_cast<double>(optics.decimation)) * power[pools_.size()] / 2 + 1e-20;
-      pools_.push_back(pool_of(
-          static_cast<float>(square((across + down) * static_cast<double>(optics.decimation)) / gain)));
+      pools_.push_back(
+          pool_of(static_cast<float>(square((across + down) * static_cast<double>(optics.decimation)) / gain)));
       members_[pools_.back()] += 1;
       power_[pools_.back()] += gain;
     }
@@ -90,12 +88,11 @@ PictureStatistics PictureAnalyser<T>::analyse(std::span<const T> picture) const 
   return statistics;
 }
 
-/// No scene's spectrum keeps rising with frequency. If the picture's does once the blur is divided out, then
-/// the blur is overstated or the noise is not white, and cross-validation would amplify the excess a
-/// thousandfold. Nothing beyond the turning point is then trusted.
+/// No scene's spectrum keeps rising with frequency. If the picture's does once the blur is divided out, then the blur
+/// is overstated or the noise is not white, and cross-validation would amplify the excess a thousandfold. Nothing
+/// beyond the turning point is then trusted.
 template <class T>
-void PictureAnalyser<T>::distrust_excess(const std::vector<double>& energy,
-                                         PictureStatistics& statistics) const {
+void PictureAnalyser<T>::distrust_excess(const std::vector<double>& energy, PictureStatistics& statistics) const {
   constexpr std::size_t band = 6;  // pools
   constexpr double strong_blur = 0.1;
   double previous = infinity;
@@ -113,8 +110,7 @@ void PictureAnalyser<T>::distrust_excess(const std::vector<double>& energy,
     const double scene = excess / sum(power_);
     rises = scene > std::exchange(previous, scene) ? rises + 1 : 0;
     if (rises == 0) lowest = scene;
-    if (rises == 0)
-      at_turn = {std::sqrt(sum(energy) / count), 4 / ratio_of(static_cast<std::uint32_t>(first)), true};
+    if (rises == 0) at_turn = {std::sqrt(sum(energy) / count), 4 / ratio_of(static_cast<std::uint32_t>(first)), true};
     if (rises < 3 || scene < 4 * lowest) continue;
     if (at_turn.laplacian_weight > statistics.laplacian_weight) statistics = at_turn;
     return;

@@ -13,8 +13,7 @@ struct PictureStatistics {
   bool sharper_than_blur = false;
 };
 
-/// Reads noise and roughness off a picture's cosine spectrum, in which blur and Laplacian are nearly
-/// diagonal.
+/// Reads noise and roughness off a picture's cosine spectrum, in which blur and Laplacian are nearly diagonal.
 template <class T>
 class PictureAnalyser {
  public:
@@ -27,8 +26,7 @@ class PictureAnalyser {
   void distrust_excess(const std::vector<double>& energy, PictureStatistics& statistics) const;
 
   numeric::SpectralFilter<T> transform_;
-  /// Coefficients are pooled by log(|Laplacian|² / |blur|²), which alone decides how much a weight damps
-  /// them.
+  /// Coefficients are pooled by log(|Laplacian|² / |blur|²), which alone decides how much a weight damps them.
   std::vector<std::uint16_t> pools_;
   std::vector<double> members_;  ///< Of each pool,
   std::vector<double> power_;    ///< and the sum of |blur|² over them.

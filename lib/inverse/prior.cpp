@@ -14,8 +14,7 @@ std::vector<Psf::Factors> hessian_filters() {
 }
 
 std::vector<Psf::Factors> wavelet_filters() {
-  // In thermal pictures, each level's details are twice as large as the last one's, and four times as
-  // redundant.
+  // In thermal pictures, each level's details are twice as large as the last one's, and four times as redundant.
   constexpr double next_level = 0.125;
   std::vector<Psf::Factors> filters;
   double weight = 1;
@@ -38,15 +37,14 @@ FilterPrior<T>::FilterPrior(Prior prior, Extent picture, bool periodic)
     : picture_(picture), periodic_(periodic), grouped_(prior == Prior::hessian) {
   for (Psf::Factors& filter : grouped_ ? hessian_filters() : wavelet_filters()) {
     if (picture.rows == 1) filter.vertical = {std::reduce(filter.vertical.begin(), filter.vertical.end())};
-    filters_.push_back(std::make_unique<SeparableFilter<T>>(
-        filter, picture, periodic ? Boundary::periodic : Boundary::inside));
+    filters_.push_back(
+        std::make_unique<SeparableFilter<T>>(filter, picture, periodic ? Boundary::periodic : Boundary::inside));
   }
 }
 
 template <class T>
 void FilterPrior<T>::analyse(std::span<const T> f, std::span<T> coefficients) const {
-  for (std::size_t i = 0; i < filters_.size(); ++i)
-    filters_[i]->apply(f, coefficients.subspan(i * f.size(), f.size()));
+  for (std::size_t i = 0; i < filters_.size(); ++i) filters_[i]->apply(f, coefficients.subspan(i * f.size(), f.size()));
 }
 
 template <class T>

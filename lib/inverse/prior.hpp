@@ -42,12 +42,11 @@ class FilterPrior {
   /// R, from D f.
   [[nodiscard]] double value(std::span<const T> coefficients) const;
 
-  /// Calls `kernel.operator()<members>(count)`. The `members` coefficients under norm i, of `count`, are
-  /// i, i + count, and so on.
+  /// Calls `kernel.operator()<members>(count)`. The `members` coefficients under norm i, of `count`, are i, i + count,
+  /// and so on.
   template <class Kernel>
   auto with_groups(const Kernel& kernel) const {
-    return grouped_ ? kernel.template operator()<3>(norm_count())
-                    : kernel.template operator()<1>(norm_count());
+    return grouped_ ? kernel.template operator()<3>(norm_count()) : kernel.template operator()<1>(norm_count());
   }
 
  private:

@@ -28,8 +28,7 @@ Psf::Factors marginals(const Psf& psf) {
   return sums;
 }
 
-/// The indices along one axis within reach of the centre, where reach is that of the farthest value that
-/// counts.
+/// The indices along one axis within reach of the centre, where reach is that of the farthest value that counts.
 std::vector<std::size_t> occupied(const Psf& psf, std::size_t axis) {
   const std::size_t length = psf.extent.shape()[axis];
   const std::size_t centre = length / 2;
@@ -37,8 +36,7 @@ std::vector<std::size_t> occupied(const Psf& psf, std::size_t axis) {
   std::size_t reach = 0;
   for (std::size_t i = 0; i < psf.values.size(); ++i) {
     const std::size_t at = axis == 0 ? i / psf.extent.columns : i % psf.extent.columns;
-    if (std::abs(psf.values[i]) > negligible)
-      reach = std::max(reach, std::max(at, centre) - std::min(at, centre));
+    if (std::abs(psf.values[i]) > negligible) reach = std::max(reach, std::max(at, centre) - std::min(at, centre));
   }
   std::vector<std::size_t> indices(std::min(length, 2 * reach + 1));
   std::iota(indices.begin(), indices.end(), centre - reach);
@@ -52,22 +50,18 @@ Psf Psf::gaussian(double sigma) {
   const double reach = std::ceil(4 * sigma);
   const auto side = static_cast<std::size_t>(2 * reach + 1);
   Psf psf{{side, side}, std::vector<double>(side * side)};
-  const auto profile = [&](std::size_t i) {
-    return std::exp(-square((static_cast<double>(i) - reach) / sigma) / 2);
-  };
+  const auto profile = [&](std::size_t i) { return std::exp(-square((static_cast<double>(i) - reach) / sigma) / 2); };
   for (std::size_t i = 0; i < psf.values.size(); ++i) psf.values[i] = profile(i / side) * profile(i % side);
   return with_unit_sum(psf);
 }
 
 Psf Psf::from_variable(const Variable& variable) {
   const Extent extent = frame_extent(variable);
-  if (extent.size() != variable.size())
-    fail("a point-spread function is one image, not {}", describe(variable.shape));
+  if (extent.size() != variable.size()) fail("a point-spread function is one image, not {}", describe(variable.shape));
   const Array stored = variable.read();
   require_finite(variable, 0, stored);
   const Psf whole = with_unit_sum({extent, stored.numbers()});
-  const Array kept =
-      Array::of(whole.values, extent.shape()).take(0, occupied(whole, 0)).take(1, occupied(whole, 1));
+  const Array kept = Array::of(whole.values, extent.shape()).take(0, occupied(whole, 0)).take(1, occupied(whole, 1));
   return {{kept.shape()[0], kept.shape()[1]}, kept.numbers()};
 }
 
@@ -107,10 +101,8 @@ Optics Optics::of(const Dataset& dataset, Extent picture) {
 
 void Optics::add_to_model(Dataset& dataset) const {
   if (psf) {
-    const Variable kernel =
-        Variable::of("psf", {"psf_y", "psf_x"}, Array::of(psf->values, psf->extent.shape()));
-    dataset.model.emplace_back("blur", Attributes{{"boundary", choice_name(boundary, boundary_names)}})
-        .put(kernel);
+    const Variable kernel = Variable::of("psf", {"psf_y", "psf_x"}, Array::of(psf->values, psf->extent.shape()));
+    dataset.model.emplace_back("blur", Attributes{{"boundary", choice_name(boundary, boundary_names)}}).put(kernel);
   }
   if (decimation > 1) {
     const Attributes stored{{"factor", static_cast<std::int64_t>(decimation)},

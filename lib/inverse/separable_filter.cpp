@@ -4,8 +4,7 @@ namespace backsolve::inverse {
 namespace {
 
 template <class T>
-numeric::BandMatrix<T> convolution_matrix(const std::vector<double>& kernel, std::size_t length,
-                                          Boundary boundary) {
+numeric::BandMatrix<T> convolution_matrix(const std::vector<double>& kernel, std::size_t length, Boundary boundary) {
   const auto taps = std::ssize(kernel);
   // g[i] = Σ_k kernel[k] · f[i + ahead - k]; a larger f begins where the last tap of g[0] falls.
   const std::ptrdiff_t ahead = boundary == Boundary::unknown ? taps - 1 : taps / 2;
@@ -50,9 +49,8 @@ std::size_t reflected(std::ptrdiff_t position, std::size_t length) {
 
 template <class T>
 SeparableFilter<T>::SeparableFilter(Psf::Factors kernels, Extent picture, Boundary boundary)
-    : LinearOperator<T>(
-          source_extent(picture, {kernels.vertical.size(), kernels.horizontal.size()}, boundary).shape(),
-          picture.shape()),
+    : LinearOperator<T>(source_extent(picture, {kernels.vertical.size(), kernels.horizontal.size()}, boundary).shape(),
+                        picture.shape()),
       kernels_(std::move(kernels)),
       forward_{convolution_matrix<T>(kernels_.vertical, picture.rows, boundary),
                convolution_matrix<T>(kernels_.horizontal, picture.columns, boundary)},

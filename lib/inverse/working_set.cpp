@@ -28,8 +28,7 @@ std::vector<std::size_t> WorkingSet<T>::candidates(double least_slope) const {
   const auto is_summit = [&](std::size_t i) {
     for (std::size_t axis = grid.size(), stride = 1; axis-- > 0 && grid.size() > 1; stride *= grid[axis]) {
       const std::size_t at = i / stride % grid[axis];
-      if ((at > 0 && pull[i - stride] > pull[i]) || (at + 1 < grid[axis] && pull[i + stride] > pull[i]))
-        return false;
+      if ((at > 0 && pull[i - stride] > pull[i]) || (at + 1 < grid[axis] && pull[i + stride] > pull[i])) return false;
     }
     return true;
   };
@@ -61,8 +60,7 @@ void WorkingSet<T>::add_columns(const std::vector<std::size_t>& indices) {
   }
   std::vector<double> products(indices.size() * all);
   numeric::multiply(Rows{&columns_[old * length], indices.size(), length},
-                    Rows{columns_.data(), all, length}.transposed(),
-                    Rows{products.data(), indices.size(), all});
+                    Rows{columns_.data(), all, length}.transposed(), Rows{products.data(), indices.size(), all});
   for (std::size_t k = 0; k < indices.size(); ++k) small_.add({&products[k * all], old + k + 1});
 }
 
@@ -94,8 +92,7 @@ void WorkingSet<T>::refit(double lambda, double tolerance) {
 
 template <class T>
 Summary WorkingSet<T>::solve(double lambda, const Stopping& stopping) {
-  const double tolerance =
-      std::max<double>(stopping.tolerance, 8 * std::numeric_limits<T>::epsilon()) * largest_slope_;
+  const double tolerance = std::max<double>(stopping.tolerance, 8 * std::numeric_limits<T>::epsilon()) * largest_slope_;
   if (!indices_.empty()) refit(lambda, tolerance / 2);
   for (std::size_t round = 0; round < stopping.iterations; ++round) {
     const std::vector<std::size_t> entering = candidates(lambda / 2 + tolerance);
@@ -118,8 +115,7 @@ Summary WorkingSet<T>::select_and_refit(double share, const Stopping& stopping) 
 template <class T>
 void WorkingSet<T>::copy_solution(std::span<T> f) const {
   std::ranges::fill(f, 0);
-  for (std::size_t k = 0; k < indices_.size(); ++k)
-    f[indices_[k]] = static_cast<T>(signs_[k] * small_.solution()[k]);
+  for (std::size_t k = 0; k < indices_.size(); ++k) f[indices_[k]] = static_cast<T>(signs_[k] * small_.solution()[k]);
 }
 
 template <class T>
@@ -136,8 +132,8 @@ double WorkingSet<T>::cross_validate() {
   for (double share = 0.7; share > floor && rises < 4; share *= 0.7) {
     const double lambda = 2 * share * largest_slope_;
     solve(lambda, {1000, 1e-3 * share});
-    // Near as many entries as data, the score is the ratio of two small and noisy numbers. If it has not
-    // turned up by then, the data shows no noise.
+    // Near as many entries as data, the score is the ratio of two small and noisy numbers. If it has not turned up by
+    // then, the data shows no noise.
     if (static_cast<double>(indices_.size()) > 0.9 * rows) {
       if (rises < 2) return 2 * floor * largest_slope_;
       break;

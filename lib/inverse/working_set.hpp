@@ -8,27 +8,25 @@ namespace backsolve::inverse {
 
 /// Minimises ‖g − H f‖² + λ‖f‖₁, over f >= 0 or all f, when the solution is sparse.
 ///
-/// Each round applies the adjoint once to find the entries that most want to leave zero, makes only their
-/// columns of H, and solves the small problem exactly. So H never has to exist, and its conditioning does not
-/// matter.
+/// Each round applies the adjoint once to find the entries that most want to leave zero, makes only their columns of
+/// H, and solves the small problem exactly. So H never has to exist, and its conditioning does not matter.
 template <class T>
 class WorkingSet {
  public:
   WorkingSet(const LinearOperator<T>& forward, std::span<const T> g, bool non_negative);
 
-  /// Continues from the last solution. Converged when no entry's slope exceeds the tolerance's share of
-  /// ‖Hᵀg‖∞.
+  /// Continues from the last solution. Converged when no entry's slope exceeds the tolerance's share of ‖Hᵀg‖∞.
   Summary solve(double lambda, const Stopping& stopping);
 
-  /// Solves with λ at `share` of the value that gives zero, which picks the entries, and then without λ on
-  /// those alone, which takes away its bias.
+  /// Solves with λ at `share` of the value that gives zero, which picks the entries, and then without λ on those
+  /// alone, which takes away its bias.
   Summary select_and_refit(double share, const Stopping& stopping);
 
   void copy_solution(std::span<T> f) const;
 
-  /// The λ that minimises generalised cross-validation, ‖g − H f‖² / (1 − k/m)² with k entries in use, along
-  /// a path down from the λ that gives zero. For a random H that is also the λ of the least error in f. It
-  /// ends with the solution at that λ.
+  /// The λ that minimises generalised cross-validation, ‖g − H f‖² / (1 − k/m)² with k entries in use, along a path
+  /// down from the λ that gives zero. For a random H that is also the λ of the least error in f. It ends with the
+  /// solution at that λ.
   double cross_validate();
 
  private:

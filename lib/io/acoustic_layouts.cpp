@@ -12,8 +12,8 @@ Stage aiaa_array(const Dataset& file, const Variable& stored) {
   if (stored.rank() != 2) fail("the microphone positions are {}, not channels x 3", describe(stored.shape));
   const Array positions = stored.read().as(Type::float64);
   Stage array("array");
-  array.put(Variable::of("position", {"channel", "xyz"},
-                         stored.shape[1] == 3 ? positions : positions.transposed(), "m"));
+  array.put(
+      Variable::of("position", {"channel", "xyz"}, stored.shape[1] == 3 ? positions : positions.transposed(), "m"));
   if (const auto speed = file.attributes.number("MeasurementData/speedOfSoundMPerS"))
     array.attributes["sound_speed"] = *speed;
   const auto mach = file.attributes.find("MetaData/TestAttributes/machNumber");
@@ -34,8 +34,7 @@ void add_aiaa_cross_spectra(const Dataset& file, Dataset& result) {
   }
   // Either way the matrices below come out transposed, which for Hermitian ones is conjugated.
   const double sign = file.attributes.number("CsmData/fftSign").value_or(1) < 0 ? 1 : -1;
-  const auto reader = [=, parts = std::make_shared<std::vector<Array>>()](std::size_t first,
-                                                                          std::size_t count) {
+  const auto reader = [=, parts = std::make_shared<std::vector<Array>>()](std::size_t first, std::size_t count) {
     for (std::size_t i = parts->size(); i < 2; ++i) {
       const Array whole = (i == 0 ? real : imaginary).read();
       parts->push_back(lines_last ? whole.transposed() : whole);
@@ -46,12 +45,9 @@ void add_aiaa_cross_spectra(const Dataset& file, Dataset& result) {
                            [&](double re, double im) { return std::complex(re, sign * im); });
     return slab;
   };
-  Variable spectra{"cross_spectra",
-                   {"frequency", "channel", "other_channel"},
-                   {lines, channels, channels},
-                   Type::complex128,
-                   {},
-                   reader};
+  Variable spectra{
+      "cross_spectra", {"frequency", "channel", "other_channel"}, {lines, channels, channels}, Type::complex128, {},
+      reader};
   const std::string units = canonical_unit(file.attributes.text("CsmData/csmUnits"));
   if (units.starts_with("Pa")) spectra.attributes["units"] = units;
   result.put(Variable::coordinate("frequency", frequencies, "Hz"));
@@ -76,8 +72,7 @@ Dataset interpret_acoustic_layout(Dataset dataset) {
   }
   const Variable* positions = dataset.find("MetaData/ArrayAttributes/microphonePositionsM");
   const Variable* series = dataset.find("MicrophoneData/microphoneDataPa");
-  if (positions == nullptr || (series == nullptr && dataset.find("CsmData/csmReal") == nullptr))
-    return dataset;
+  if (positions == nullptr || (series == nullptr && dataset.find("CsmData/csmReal") == nullptr)) return dataset;
   Dataset result;
   result.model.push_back(aiaa_array(dataset, *positions));
   if (series == nullptr) {
@@ -99,8 +94,7 @@ Dataset read_array_xml(const File& file) {
   }
   const pugi::xml_node root = document.document_element();
   Dataset table;
-  for (const std::string& column :
-       lower_case(root.name()) == "calib" ? Names{"factor"} : Names{"x", "y", "z"}) {
+  for (const std::string& column : lower_case(root.name()) == "calib" ? Names{"factor"} : Names{"x", "y", "z"}) {
     std::vector<double> values;
     for (const pugi::xml_node entry : root.children()) {
       if (lower_case(entry.name()) != "pos") continue;
@@ -108,8 +102,7 @@ Dataset read_array_xml(const File& file) {
           entry.find_attribute([&](pugi::xml_attribute each) { return lower_case(each.name()) == column; });
       const auto value = try_number(cell.value());
       if (!value)
-        fail("<pos> number {} has no number for {} ('{}')", values.size() + 1, column,
-             printable(cell.value()));
+        fail("<pos> number {} has no number for {} ('{}')", values.size() + 1, column, printable(cell.value()));
       values.push_back(*value);
     }
     if (values.empty()) fail("the XML is no microphone geometry: it has no <pos x= y= z=> under <MicArray>");

@@ -43,9 +43,7 @@ FilePointer spool(int descriptor) {
 
 void fail_system(std::string_view action) { fail("{}: {}", action, std::strerror(errno)); }
 
-std::string display_name(const std::string& path) {
-  return path == "-" ? "standard input" : printable(path, 400);
-}
+std::string display_name(const std::string& path) { return path == "-" ? "standard input" : printable(path, 400); }
 
 FilePointer File::open(const std::string& path) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -55,8 +53,8 @@ FilePointer File::open(const std::string& path) {
   struct stat status{};
   if (fstat(descriptor, &status) != 0) fail_system("cannot open");
   if (S_ISDIR(status.st_mode)) fail("is a folder, not a file");
-  const bool in_place = S_ISREG(status.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0 &&
-                        access(file->path().c_str(), R_OK) == 0;
+  const bool in_place =
+      S_ISREG(status.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0 && access(file->path().c_str(), R_OK) == 0;
   return in_place ? file : spool(descriptor);
 }
 
@@ -89,8 +87,8 @@ std::string File::read(std::size_t offset, std::size_t count) const {
 
 void File::read_exactly(std::size_t offset, std::size_t count, void* destination) const {
   for (std::size_t done = 0; done < count;) {
-    const ssize_t got = pread(descriptor_, static_cast<char*>(destination) + done, count - done,
-                              static_cast<off_t>(offset + done));
+    const ssize_t got =
+        pread(descriptor_, static_cast<char*>(destination) + done, count - done, static_cast<off_t>(offset + done));
     if (got < 0) fail_system("cannot read");
     if (got == 0) fail("the file is cut short at byte {}", offset + done);
     done += static_cast<std::size_t>(got);
@@ -106,8 +104,7 @@ void File::copy_to(int destination) const {
   while (offset < end && sendfile(destination, descriptor_, &offset, copy_bytes) > 0) {
   }
   // Terminals and files opened for appending refuse sendfile; a real fault shows here again, with its reason.
-  for (; offset < end; offset += copy_bytes)
-    write_all(destination, read(static_cast<std::size_t>(offset), copy_bytes));
+  for (; offset < end; offset += copy_bytes) write_all(destination, read(static_cast<std::size_t>(offset), copy_bytes));
 }
 
 }  // namespace backsolve::io

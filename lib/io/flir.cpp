@@ -69,8 +69,7 @@ Directory read_directory(const BlockSource& block) {
     if (type == 0x20) directory.camera = entry;
     directory.end = std::max(directory.end, entry.offset + entry.length);
   }
-  if (directory.image.length == 0 || directory.camera.length == 0)
-    fail("this FLIR file holds no radiometric image");
+  if (directory.image.length == 0 || directory.camera.length == 0) fail("this FLIR file holds no radiometric image");
   if (directory.image.subtype == 4) fail("FLIR's JPEG-LS sequences (.csq) cannot be read; export a .seq");
   return directory;
 }
@@ -79,8 +78,7 @@ Directory read_directory(const BlockSource& block) {
 std::string png_samples(std::string_view png, Extent extent) {
   std::string samples(2 * extent.size(), '\0');
   std::vector<png_bytep> rows(extent.rows);
-  for (std::size_t y = 0; y < extent.rows; ++y)
-    rows[y] = reinterpret_cast<png_bytep>(&samples[2 * y * extent.columns]);
+  for (std::size_t y = 0; y < extent.rows; ++y) rows[y] = reinterpret_cast<png_bytep>(&samples[2 * y * extent.columns]);
   const auto quiet = [](png_structp, png_const_charp) {};
   png_structp reader = png_create_read_struct(
       PNG_LIBPNG_VER_STRING, nullptr, [](png_structp self, png_const_charp) { png_longjmp(self, 1); }, quiet);
@@ -96,8 +94,7 @@ std::string png_samples(std::string_view png, Extent extent) {
     rest.remove_prefix(count);
   });
   png_read_info(reader, info);
-  if (png_get_image_height(reader, info) != extent.rows ||
-      png_get_rowbytes(reader, info) != 2 * extent.columns) {
+  if (png_get_image_height(reader, info) != extent.rows || png_get_rowbytes(reader, info) != 2 * extent.columns) {
     png_error(reader, "");
   }
   png_read_image(reader, rows.data());
@@ -111,8 +108,7 @@ Array read_counts(const BlockSource& block, const Directory& directory) {
   const Extent extent{record.get<std::uint16_t>(4), record.get<std::uint16_t>(2)};
   if (extent.size() == 0 || extent.size() > 1000 * bytes.size()) fail("the FLIR image is damaged");
   const std::string_view payload = record.part(0x20, bytes.size() - 0x20);
-  const std::string samples =
-      directory.image.subtype == 3 ? png_samples(payload, extent) : std::string(payload);
+  const std::string samples = directory.image.subtype == 3 ? png_samples(payload, extent) : std::string(payload);
   record.bytes = samples;
   Array counts(Type::uint16, extent.shape());
   std::ranges::copy(record.part(0, 2 * extent.size()), static_cast<char*>(counts.data()));
@@ -183,15 +179,12 @@ Dataset read_flir_jpeg(const File& file) {
   }
   if (pieces.empty() && from_dji)
     fail("DJI's own radiometric JPEG cannot be read; export a TIFF with DJI's Thermal SDK");
-  if (pieces.empty())
-    fail("an ordinary JPEG holds colours, not temperatures; use the camera's radiometric original");
+  if (pieces.empty()) fail("an ordinary JPEG holds colours, not temperatures; use the camera's radiometric original");
   std::string joined;
   for (const auto& [index, piece] : pieces) joined += piece;
-  if (pieces.rbegin()->first - pieces.begin()->first + 1 != pieces.size())
-    fail("a part of the FLIR data is missing");
-  return read_one_block([&](std::size_t offset, std::size_t count) {
-    return joined.substr(std::min(offset, joined.size()), count);
-  });
+  if (pieces.rbegin()->first - pieces.begin()->first + 1 != pieces.size()) fail("a part of the FLIR data is missing");
+  return read_one_block(
+      [&](std::size_t offset, std::size_t count) { return joined.substr(std::min(offset, joined.size()), count); });
 }
 
 Dataset read_flir_blocks(const FilePointer& file) {
@@ -214,9 +207,8 @@ Dataset read_flir_blocks(const FilePointer& file) {
     }
     return slab;
   };
-  return signal_dataset(
-      {"signal", {"frame", "y", "x"}, {starts.size(), frame[0], frame[1]}, Type::uint16, {}, reader},
-      first.model[0].attributes);
+  return signal_dataset({"signal", {"frame", "y", "x"}, {starts.size(), frame[0], frame[1]}, Type::uint16, {}, reader},
+                        first.model[0].attributes);
 }
 
 }  // namespace backsolve::io

@@ -46,8 +46,7 @@ Dataset read_json(const File& file) {
 Dataset read_by_content(const FilePointer& file, const std::string& variable) {
   const std::string head = file->read(0, 4096);
   const auto begins = [&](std::initializer_list<std::string_view> signatures) {
-    return std::ranges::any_of(signatures,
-                               [&](std::string_view signature) { return head.starts_with(signature); });
+    return std::ranges::any_of(signatures, [&](std::string_view signature) { return head.starts_with(signature); });
   };
   if (is_hdf5(*file)) {
     Dataset raw = read_hdf5(file);
@@ -59,12 +58,10 @@ Dataset read_by_content(const FilePointer& file, const std::string& variable) {
   if (begins({"FFF\0"sv})) return read_flir_blocks(file);
   if (begins({"MATLAB 5"})) return read_matlab(file);
   if (begins({"RIFF", "RF64", "fLaC"})) return read_sound(file);
-  if (begins({"AFF\0"sv}))
-    fail("FLIR's older AFF sequences cannot be read; export a .seq with FLIR's software");
+  if (begins({"AFF\0"sv})) fail("FLIR's older AFF sequences cannot be read; export a .seq with FLIR's software");
   if (begins({"\x89PNG"})) fail("a PNG holds colours for the eye; use a TIFF of the measured values");
   if (begins({"\x89H"})) fail("the HDF5 data is cut short; did the command that wrote it fail?");
-  if (begins({"CDF\x01", "CDF\x02", "CDF\x05"}))
-    fail("classic netCDF cannot be read; convert it with nccopy -k nc4");
+  if (begins({"CDF\x01", "CDF\x02", "CDF\x05"})) fail("classic netCDF cannot be read; convert it with nccopy -k nc4");
   if (begins({"PK\x03\x04"})) fail("a zip archive or spreadsheet cannot be read; save the table as CSV");
   if (begins({"\xFF\xFE", "\xFE\xFF"})) fail("this is UTF-16 text; save it as UTF-8");
   if (head.find('\0') != std::string::npos) fail("not a format that can be read; see backsolve-files(5)");
@@ -110,9 +107,7 @@ const Names& dataset_formats() {
   return formats;
 }
 
-bool is_binary_format(const std::string& format) {
-  return !contains({"csv", "tsv", "json", "txt", "svg"}, format);
-}
+bool is_binary_format(const std::string& format) { return !contains({"csv", "tsv", "json", "txt", "svg"}, format); }
 
 std::string format_name(const std::string& extension) {
   std::string name = lower_case(extension);
@@ -129,8 +124,7 @@ void write_dataset(const Dataset& dataset, const std::string& format, const File
     write_text_table(dataset, file, format == "csv" ? ',' : '\t', report);
   } else if (format == "json") {
     Dataset loaded = dataset;
-    for (Variable& variable : loaded.variables)
-      variable.reader = Variable::of("", {}, variable.read()).reader;
+    for (Variable& variable : loaded.variables) variable.reader = Variable::of("", {}, variable.read()).reader;
     loaded.attributes = final_attributes(dataset, report);
     file.append(to_json(loaded) + "\n");
   } else {
@@ -146,8 +140,7 @@ Attributes final_attributes(const Dataset& dataset, const Report& report) {
 }
 
 void note_left_out(const Dataset& dataset, const Dataset& kept, const std::string& format, Report& report) {
-  if (dataset.find(kept.attributes.text("main")) == nullptr && kept.attributes.contains("main"))
-    return;  // a text grid
+  if (dataset.find(kept.attributes.text("main")) == nullptr && kept.attributes.contains("main")) return;  // a text grid
   Names lost = dataset.names();
   std::erase_if(lost, [&](const std::string& name) { return kept.find(name) != nullptr; });
   if (!lost.empty()) report.note("{} leaves out {}", format, listing(lost));

@@ -9,8 +9,8 @@
 
 namespace backsolve::io {
 
-/// Reads `FILE`, `FILE:name`, `-` or `-:name` in any format, which the content tells. A file that exists
-/// under the whole name wins. Errors, also those of later reads, name the file.
+/// Reads `FILE`, `FILE:name`, `-` or `-:name` in any format, which the content tells. A file that exists under the
+/// whole name wins. Errors, also those of later reads, name the file.
 Dataset read_dataset(const std::string& source, Naming naming = {});
 
 /// The whole of a small text file, such as a problem or a configuration.

@@ -12,8 +12,8 @@ constexpr std::uint64_t modulus = 65535;
 
 /// Whether `stored` is the Fletcher-32 sum of `bytes`, which holds a whole number of 16-bit words.
 bool checksum_matches(std::span<const std::byte> bytes, std::uint32_t stored) {
-  // The sums are s1 = Σ w_i and s2 = Σ (n - i) w_i, modulo 65535, over big-endian words. Swapping a word's
-  // bytes multiplies it by 256 under this modulus, so native words serve. Each lane sums every 64th word.
+  // The sums are s1 = Σ w_i and s2 = Σ (n - i) w_i, modulo 65535, over big-endian words. Swapping a word's bytes
+  // multiplies it by 256 under this modulus, so native words serve. Each lane sums every 64th word.
   constexpr std::size_t lanes = 64;
   constexpr std::size_t rounds = 256;  // the most that 32-bit lanes hold
   std::uint64_t first = 0;
@@ -45,16 +45,14 @@ bool checksum_matches(std::span<const std::byte> bytes, std::uint32_t stored) {
     }
   });
   for (; done < words; ++done) second += first += word(done);
-  return first * 256 % modulus == (stored & 0xFFFFU) % modulus &&
-         second * 256 % modulus == (stored >> 16U) % modulus;
+  return first * 256 % modulus == (stored & 0xFFFFU) % modulus && second * 256 % modulus == (stored >> 16U) % modulus;
 }
 
 /// The rows of a chunk, or 0 if the dataset has another layout.
 std::size_t checked_chunk_rows(hid_t dataset, Type type, const Shape& box) {
   const Handle creation = H5Dget_create_plist(dataset);
   if (type == Type::text || element_size(type) < 2 || H5Pget_nfilters(creation) != 1) return 0;
-  if (H5Pget_filter2(creation, 0, nullptr, nullptr, nullptr, 0, nullptr, nullptr) != H5Z_FILTER_FLETCHER32)
-    return 0;
+  if (H5Pget_filter2(creation, 0, nullptr, nullptr, nullptr, 0, nullptr, nullptr) != H5Z_FILTER_FLETCHER32) return 0;
   if (H5Tequal(Handle(H5Dget_type(dataset)), memory_type(type)) <= 0) return 0;
   std::vector<hsize_t> chunk(box.size());
   check(H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
@@ -65,15 +63,13 @@ std::size_t checked_chunk_rows(hid_t dataset, Type type, const Shape& box) {
 
 std::optional<Array> read_checked_chunks(hid_t dataset, Type type, std::size_t first, const Shape& box) {
   const std::size_t chunk_rows = checked_chunk_rows(dataset, type, box);
-  if (chunk_rows == 0 || box[0] < chunk_rows)
-    return std::nullopt;  // small reads are better served by the cache
+  if (chunk_rows == 0 || box[0] < chunk_rows) return std::nullopt;  // small reads are better served by the cache
   const std::size_t row_size = element_count(box) / box[0];
   const std::size_t chunk_bytes = chunk_rows * row_size * element_size(type);
   const std::size_t top = first / chunk_rows;
   const std::size_t chunks = ceil_div(first + box[0], chunk_rows) - top;
 
-  // Each chunk lands in its place; its checksum spills into the next place, and is saved before that is
-  // filled.
+  // Each chunk lands in its place; its checksum spills into the next place, and is saved before that is filled.
   const Array values(type, {chunks * chunk_rows * row_size + sizeof(std::uint32_t)});
   auto* const bytes = static_cast<std::byte*>(values.data());
   std::vector<std::uint32_t> checksums(chunks);
@@ -82,12 +78,10 @@ std::optional<Array> read_checked_chunks(hid_t dataset, Type type, std::size_t f
     corner[0] = (top + i) * chunk_rows;
     hsize_t stored = 0;
     std::uint32_t skipped_filters = 0;
-    if (H5Dget_chunk_storage_size(dataset, corner.data(), &stored) < 0 || stored != chunk_bytes + 4)
-      return {};
+    if (H5Dget_chunk_storage_size(dataset, corner.data(), &stored) < 0 || stored != chunk_bytes + 4) return {};
     check(H5Dread_chunk(dataset, H5P_DEFAULT, corner.data(), &skipped_filters, bytes + i * chunk_bytes));
     std::memcpy(&checksums[i], bytes + (i + 1) * chunk_bytes, sizeof(std::uint32_t));
-    if (!checksum_matches({bytes + i * chunk_bytes, chunk_bytes}, checksums[i]))
-      return {};  // the library will say why
+    if (!checksum_matches({bytes + i * chunk_bytes, chunk_bytes}, checksums[i])) return {};  // the library will say why
   }
   return values.rows((first - top * chunk_rows) * row_size, box[0] * row_size).reshaped(box);
 }

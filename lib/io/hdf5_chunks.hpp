@@ -6,11 +6,11 @@
 
 namespace backsolve::io::hdf5 {
 
-/// Reads the rows `box` from row `first` of a large dataset laid out as we write it: native numbers, in
-/// chunks of whole rows, with a Fletcher-32 checksum and no other filter. Nothing for any other dataset.
+/// Reads the rows `box` from row `first` of a large dataset laid out as we write it: native numbers, in chunks of
+/// whole rows, with a Fletcher-32 checksum and no other filter. Nothing for any other dataset.
 ///
-/// The library would verify the sums with scalar code on one thread and copy each chunk twice, which takes
-/// longer than beamforming the data. Here it only fetches the raw chunks.
+/// The library would verify the sums with scalar code on one thread and copy each chunk twice, which takes longer than
+/// beamforming the data. Here it only fetches the raw chunks.
 std::optional<Array> read_checked_chunks(hid_t dataset, Type type, std::size_t first, const Shape& box);
 
 }  // namespace backsolve::io::hdf5

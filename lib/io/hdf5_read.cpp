@@ -15,10 +15,9 @@ constexpr std::size_t most_objects = 100000;
 
 /// Attributes that describe how a library stored the values, not the values.
 bool is_bookkeeping(const std::string& name) {
-  static const Names names{
-      "CLASS",           "NAME",        "VERSION",     "EXTDIM",        "FLAVOR",
-      "NROWS",           "coordinates", "_nc3_strict", "_NCProperties", "PYTABLES_FORMAT_VERSION",
-      "DIMENSION_LABELS"};
+  static const Names names{"CLASS",           "NAME",        "VERSION",     "EXTDIM",        "FLAVOR",
+                           "NROWS",           "coordinates", "_nc3_strict", "_NCProperties", "PYTABLES_FORMAT_VERSION",
+                           "DIMENSION_LABELS"};
   return contains(names, name) || name.starts_with("_Netcdf4") || name.starts_with("MATLAB_") ||
          name.starts_with("FIELD_");
 }
@@ -33,8 +32,7 @@ Names member_names(hid_t group) {
     if (inside && name[0] != '#') static_cast<Names*>(list)->emplace_back(name);  // '#' is MATLAB's own
     return 0;
   };
-  check(H5Literate(group, tracking != 0 ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, nullptr, collect,
-                   &names));
+  check(H5Literate(group, tracking != 0 ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names));
   return names;
 }
 
@@ -59,8 +57,9 @@ std::string axis_name(hid_t dataset, unsigned axis) {
 class Reader {
  public:
   explicit Reader(FilePointer file) : file_(std::move(file)) {
-    const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, hid_t,
-                           void*) -> herr_t { return -1; };
+    const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, hid_t, void*) -> herr_t {
+      return -1;
+    };
     check(H5Pset_elink_cb(link_access_, refuse, nullptr));
   }
 
@@ -101,8 +100,7 @@ class Reader {
     for (const std::string& name : member_names(group)) {
       if (++objects_ > most_objects) fail("it holds more than {} variables and groups", most_objects);
       if (depth == 0 && has_model_ && name == "model") continue;
-      if (H5Oexists_by_name(group, name.c_str(), link_access_) <= 0)
-        continue;  // a link to nothing, or outside
+      if (H5Oexists_by_name(group, name.c_str(), link_access_) <= 0) continue;  // a link to nothing, or outside
       const Handle object = H5Oopen(group, name.c_str(), link_access_);
       if (H5Iget_type(object) == H5I_GROUP) read_group(object, prefix + name + "/", into, depth + 1);
       if (H5Iget_type(object) == H5I_DATASET) read_dataset(object, prefix + name, into);
@@ -114,8 +112,7 @@ class Reader {
       if (variable.attributes.text("NAME").starts_with(bare_dimension)) continue;
       const bool is_scale = variable.attributes.text("CLASS") == "DIMENSION_SCALE" && variable.rank() == 1;
       if (variable.attributes.contains("MATLAB_class")) {
-        if (variable.attributes.text("MATLAB_class") == "char" ||
-            variable.attributes.contains("MATLAB_empty"))
+        if (variable.attributes.text("MATLAB_class") == "char" || variable.attributes.contains("MATLAB_empty"))
           continue;
         variable = as_matlab_user_sees(variable);
       } else {
@@ -123,8 +120,7 @@ class Reader {
           variable.axes[axis] = is_scale ? base_name(path) : axis_name(dataset, axis);
         }
       }
-      std::erase_if(variable.attributes,
-                    [](const auto& attribute) { return is_bookkeeping(attribute.first); });
+      std::erase_if(variable.attributes, [](const auto& attribute) { return is_bookkeeping(attribute.first); });
       into.variables.push_back(std::move(variable));
     }
   }

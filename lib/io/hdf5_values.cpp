@@ -16,8 +16,7 @@ struct Element {
 };
 
 std::string member_name(hid_t compound, unsigned index) {
-  const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(compound, index),
-                                                             H5free_memory);
+  const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(compound, index), H5free_memory);
   if (!name) fail_library();
   return name.get();
 }
@@ -84,8 +83,7 @@ Attribute to_attribute(const Array& values) {
   std::vector<double> numbers = values.numbers();
   if (numbers.size() != 1) return numbers;
   if (values.type() == Type::int64) return values.values<std::int64_t>()[0];
-  if (values.type() > Type::complex128 && values.type() < Type::int64)
-    return static_cast<std::int64_t>(numbers[0]);
+  if (values.type() > Type::complex128 && values.type() < Type::int64) return static_cast<std::int64_t>(numbers[0]);
   return numbers[0];
 }
 
@@ -96,8 +94,7 @@ Variable unpacked(Variable variable) {
                               attributes.number("add_offset").value_or(0)};
   const double fill = attributes.number("_FillValue").value_or(missing);
   const double absent = attributes.number("missing_value").value_or(missing);
-  for (const char* name : {"scale_factor", "add_offset", "_FillValue", "missing_value"})
-    attributes.erase(name);
+  for (const char* name : {"scale_factor", "add_offset", "_FillValue", "missing_value"}) attributes.erase(name);
   const bool plain = unpack.scale == 1 && unpack.offset == 0 && std::isnan(fill) && std::isnan(absent);
   if (plain || !is_real(variable.type)) return variable;
   const Type type = floating_type(variable.type);
@@ -108,8 +105,7 @@ Variable unpacked(Variable variable) {
   });
 }
 
-SlabReader slab_reader(const FilePointer& file, const Handle& dataset, const Element& element,
-                       bool column_major) {
+SlabReader slab_reader(const FilePointer& file, const Handle& dataset, const Element& element, bool column_major) {
   return [file, dataset, element, column_major](std::size_t first, std::size_t count) {
     const Handle creation = H5Dget_create_plist(dataset);
     if (H5Pget_external_count(creation) > 0 || H5Pget_layout(creation) == H5D_VIRTUAL) {
@@ -125,8 +121,8 @@ SlabReader slab_reader(const FilePointer& file, const Handle& dataset, const Ele
       if (auto direct = read_checked_chunks(dataset, element.type, first, box)) return *direct;
     }
     const Array slab = read_elements(element, box, [&](void* destination) {
-      return H5Dread(dataset, element.in_memory, make_space(box), select_box(dataset, start, box),
-                     H5P_DEFAULT, destination);
+      return H5Dread(dataset, element.in_memory, make_space(box), select_box(dataset, start, box), H5P_DEFAULT,
+                     destination);
     });
     return column_major ? slab.transposed() : slab;
   };
@@ -147,18 +143,15 @@ Attributes read_attributes(hid_t object) {
     const auto element = element_of(Handle(H5Aget_type(attribute)));
     const Shape shape = shape_of(Handle(H5Aget_space(attribute)));
     if (!element || is_complex(element->type) || element_count(shape) == 0) continue;
-    attributes[std::string(trim(name))] = to_attribute(read_elements(*element, shape, [&](void* destination) {
-      return H5Aread(attribute, element->in_memory, destination);
-    }));
+    attributes[std::string(trim(name))] = to_attribute(read_elements(
+        *element, shape, [&](void* destination) { return H5Aread(attribute, element->in_memory, destination); }));
   }
   return attributes;
 }
 
-std::vector<Variable> open_variables(const FilePointer& file, const Handle& dataset,
-                                     const std::string& name) {
+std::vector<Variable> open_variables(const FilePointer& file, const Handle& dataset, const std::string& name) {
   const Handle stored = H5Dget_type(dataset);
-  Variable variable{
-      name, {}, shape_of(Handle(H5Dget_space(dataset))), Type::float64, read_attributes(dataset), {}};
+  Variable variable{name, {}, shape_of(Handle(H5Dget_space(dataset))), Type::float64, read_attributes(dataset), {}};
   // MATLAB stores its axes in the opposite order to the one that its user sees.
   const bool column_major = variable.attributes.contains("MATLAB_class");
   if (column_major) std::ranges::reverse(variable.shape);

@@ -12,8 +12,8 @@ namespace backsolve::io::hdf5 {
 /// The numbers and texts among an object's attributes.
 Attributes read_attributes(hid_t object);
 
-/// The variables that a dataset holds, with unnamed axes: one, one per column of a record type
-/// (`name/column`), or none for types that are no measurements, such as references.
+/// The variables that a dataset holds, with unnamed axes: one, one per column of a record type (`name/column`), or
+/// none for types that are no measurements, such as references.
 std::vector<Variable> open_variables(const FilePointer& file, const Handle& dataset, const std::string& name);
 
 /// The text that a call in the style `length = call(buffer, size)` yields.

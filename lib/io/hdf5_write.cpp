@@ -46,8 +46,7 @@ void write_attribute(hid_t object, const std::string& name, const Attribute& val
       },
       value);
   const Handle type = memory_type(values.type());
-  const Handle attribute =
-      H5Acreate2(object, name.c_str(), type, make_space(values.shape()), H5P_DEFAULT, H5P_DEFAULT);
+  const Handle attribute = H5Acreate2(object, name.c_str(), type, make_space(values.shape()), H5P_DEFAULT, H5P_DEFAULT);
   write_elements(values, [&](const void* source) { return H5Awrite(attribute, type, source); });
 }
 
@@ -97,8 +96,7 @@ class Writer {
     Names parts = split(path, '/');
     Handle group = H5Gopen2(file_, "/", H5P_DEFAULT);
     for (std::size_t i = 0; i + 1 < parts.size(); ++i) {
-      if (parts[i].empty() || parts[i] == ".")
-        fail("'{}' cannot be a name in HDF5; use --rename", printable(path));
+      if (parts[i].empty() || parts[i] == ".") fail("'{}' cannot be a name in HDF5; use --rename", printable(path));
       const char* name = parts[i].c_str();
       group = H5Lexists(group, name, H5P_DEFAULT) > 0
                   ? H5Gopen2(group, name, H5P_DEFAULT)
@@ -131,8 +129,7 @@ class Writer {
     if (name.empty() || name == "." || H5Lexists(group, name.c_str(), H5P_DEFAULT) > 0) {
       fail("the name '{}' is taken or cannot be used in HDF5; use --rename", printable(path));
     }
-    return H5Dcreate2(group, name.c_str(), stored_type(type), make_space(shape), H5P_DEFAULT, creation,
-                      H5P_DEFAULT);
+    return H5Dcreate2(group, name.c_str(), stored_type(type), make_space(shape), H5P_DEFAULT, creation, H5P_DEFAULT);
   }
 
   Handle declare_variable(const Variable& variable, const std::string& prefix) {
@@ -170,8 +167,7 @@ class Writer {
     }
   }
 
-  Handle dimension(Dimensions& local, const std::string& prefix, const std::string& name,
-                   std::size_t length) {
+  Handle dimension(Dimensions& local, const std::string& prefix, const std::string& name, std::size_t length) {
     for (const Dimensions* known : {&local, &root_dimensions_}) {
       const auto found = known->find(name);
       if (found != known->end() && found->second.length == length) return found->second.scale;
@@ -224,8 +220,6 @@ class Writer {
 
 }  // namespace
 
-void write_hdf5(const Dataset& dataset, const File& file, Report& report) {
-  Writer(file).write(dataset, report);
-}
+void write_hdf5(const Dataset& dataset, const File& file, Report& report) { Writer(file).write(dataset, report); }
 
 }  // namespace backsolve::io

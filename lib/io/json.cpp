@@ -27,15 +27,13 @@ Json element_json(const Array& values, std::size_t index) {
 Json nested_values(const Array& values, std::size_t axis, std::size_t& next) {
   if (axis == values.shape().size()) return element_json(values, next++);
   Json list = Json::array();
-  for (std::size_t i = 0; i < values.shape()[axis]; ++i)
-    list.push_back(nested_values(values, axis + 1, next));
+  for (std::size_t i = 0; i < values.shape()[axis]; ++i) list.push_back(nested_values(values, axis + 1, next));
   return list;
 }
 
 void fill_values(const Json& json, const Array& values, std::size_t axis, std::size_t& next) {
   if (axis < values.shape().size()) {
-    if (!json.is_array() || json.size() != values.shape()[axis])
-      fail("a list in the JSON has the wrong length");
+    if (!json.is_array() || json.size() != values.shape()[axis]) fail("a list in the JSON has the wrong length");
     for (const Json& item : json) fill_values(item, values, axis + 1, next);
     return;
   }
@@ -105,8 +103,7 @@ void parse_group(const Json& json, Group& group) {
                       parse_type(about.at("type").get<std::string>()),
                       parse_attributes(about.at("attributes")),
                       {}};
-    if (variable.axes.size() != variable.rank())
-      fail("the JSON gives '{}' too few or too many axes", printable(name));
+    if (variable.axes.size() != variable.rank()) fail("the JSON gives '{}' too few or too many axes", printable(name));
     if (json.contains(name)) {
       const Array values(variable.type, variable.shape);
       std::size_t next = 0;

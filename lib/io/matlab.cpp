@@ -17,8 +17,7 @@ void require_no_complaint() {
   if (!complaint.empty()) fail("the MATLAB file is damaged or cut short ({})", std::exchange(complaint, ""));
 }
 
-/// The library stops quietly at a cut, so check that the elements of a version 5 file end where the file
-/// does.
+/// The library stops quietly at a cut, so check that the elements of a version 5 file end where the file does.
 void require_whole(const File& file) {
   const bool swapped = file.read(126, 2) != "IM";
   std::size_t offset = 128;
@@ -78,14 +77,13 @@ void add_arrays(const Source& source, matvar_t& array, const Names& path, Datase
     for (unsigned i = 0; i < Mat_VarGetNumberOfFields(&array); ++i) {
       Names member = path;
       member.emplace_back(Mat_VarGetStructFieldnames(&array)[i]);
-      if (matvar_t* field = Mat_VarGetStructFieldByIndex(&array, i, 0))
-        add_arrays(source, *field, member, dataset);
+      if (matvar_t* field = Mat_VarGetStructFieldByIndex(&array, i, 0)) add_arrays(source, *field, member, dataset);
     }
   }
   const auto part = part_type(array);
   if (!part || element_count(shape) == 0) return;
-  const auto reader = [source, path, stored = *part, shape, loaded = std::make_shared<Array>()](
-                          std::size_t first, std::size_t count) {
+  const auto reader = [source, path, stored = *part, shape, loaded = std::make_shared<Array>()](std::size_t first,
+                                                                                                std::size_t count) {
     if (loaded->size() == 0) *loaded = load(source, path, stored, shape);
     return loaded->rows(first, count);
   };

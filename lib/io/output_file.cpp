@@ -64,15 +64,13 @@ OutputFile::~OutputFile() {
 
 void OutputFile::commit() {
   if (streamed_) {
-    const File target(destination_ == "-" ? dup(STDOUT_FILENO)
-                                          : open(destination_.c_str(), O_WRONLY | O_CLOEXEC));
+    const File target(destination_ == "-" ? dup(STDOUT_FILENO) : open(destination_.c_str(), O_WRONLY | O_CLOEXEC));
     if (target.descriptor() < 0) fail_system("cannot write");
     file_->copy_to(target.descriptor());
     return;
   }
   // A private result stays private when it is replaced.
-  if (struct stat old{}; stat(destination_.c_str(), &old) == 0)
-    fchmod(file_->descriptor(), old.st_mode & 0777U);
+  if (struct stat old{}; stat(destination_.c_str(), &old) == 0) fchmod(file_->descriptor(), old.st_mode & 0777U);
   if (temporary_name_.empty()) {
     temporary_name_ = hidden_sibling(destination_);
     if (linkat(AT_FDCWD, file_->path().c_str(), AT_FDCWD, temporary_name_.c_str(), AT_SYMLINK_FOLLOW) != 0) {

@@ -8,8 +8,8 @@ namespace backsolve::io {
 
 /// A result that appears whole or not at all. Write into `file()`, then `commit()`.
 ///
-/// An ordinary file is built beside its destination and renamed over it. Standard output ("-"), a device and
-/// a named pipe are built in `TMPDIR` and copied out, since formats need to seek.
+/// An ordinary file is built beside its destination and renamed over it. Standard output ("-"), a device and a named
+/// pipe are built in `TMPDIR` and copied out, since formats need to seek.
 class OutputFile {
  public:
   /// Fails at once if the destination cannot be written.

@@ -15,8 +15,7 @@ std::shared_ptr<SNDFILE> open_sound(const File& file, int mode, SF_INFO& info) {
   return {sound, sf_close};
 }
 
-/// The library reads what there is of a cut WAV. Programs that stream one state a length of 0 or 2 GB and
-/// more.
+/// The library reads what there is of a cut WAV. Programs that stream one state a length of 0 or 2 GB and more.
 void require_whole_wav(const File& file) {
   if (file.read(0, 4) != "RIFF") return;
   std::uint32_t stated = 0;
@@ -59,13 +58,11 @@ void write_wav(const Dataset& dataset, const File& file, Report& report) {
          samples.name);
   }
   note_left_out(dataset, dataset.derived(samples), "WAV", report);
-  if (!samples.units().empty() || !dataset.model.empty())
-    report.note("WAV leaves out the units and the model");
+  if (!samples.units().empty() || !dataset.model.empty()) report.note("WAV leaves out the units and the model");
   SF_INFO info{};
   info.samplerate = static_cast<int>(rate);
   info.channels = static_cast<int>(samples.row_size());
-  info.format =
-      (samples.size() * sizeof(float) > 4'000'000'000 ? SF_FORMAT_RF64 : SF_FORMAT_WAV) | SF_FORMAT_FLOAT;
+  info.format = (samples.size() * sizeof(float) > 4'000'000'000 ? SF_FORMAT_RF64 : SF_FORMAT_WAV) | SF_FORMAT_FLOAT;
   const auto sound = open_sound(file, SFM_WRITE, info);
   sf_command(sound.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);  // it holds a time stamp
   samples.for_each_slab([&](std::size_t first, const Array& slab) {

@@ -35,9 +35,7 @@ struct Row {
       words += numeric.back() || is_missing(cell) ? 0 : 1;
     }
   }
-  [[nodiscard]] bool is_word(std::size_t i) const {
-    return i < cells.size() && !numeric[i] && !is_missing(cells[i]);
-  }
+  [[nodiscard]] bool is_word(std::size_t i) const { return i < cells.size() && !numeric[i] && !is_missing(cells[i]); }
   /// The cells up to the last one that is not empty.
   [[nodiscard]] std::size_t used() const {
     std::size_t count = cells.size();
@@ -108,8 +106,7 @@ std::vector<TextLayout::Column> classify_columns(const Reading& reading) {
     std::ptrdiff_t balance = 0;
     for (std::size_t r = reading.rows.size() / 2; r < reading.rows.size(); ++r) {
       const Row& row = reading.rows[r];
-      if (row.cells.size() == reading.width && row.numbers > 0)
-        balance += int{row.is_word(i)} - int{row.numeric[i]};
+      if (row.cells.size() == reading.width && row.numbers > 0) balance += int{row.is_word(i)} - int{row.numeric[i]};
     }
     columns[i].is_text = balance > 0;
   }
@@ -146,8 +143,7 @@ void name_columns(const Names& header, std::size_t line, std::vector<TextLayout:
   Names taken;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     std::string name = i < header.size() ? header[i] : "";
-    if (!is_utf8(name))
-      fail("the header in line {} is not UTF-8 text ('{}'); save it as UTF-8", line, printable(name));
+    if (!is_utf8(name)) fail("the header in line {} is not UTF-8 text ('{}'); save it as UTF-8", line, printable(name));
     const std::size_t open = name.find_last_of("([");
     const bool has_units = open != std::string::npos && open > 0 && is_bracketed(name.substr(open));
     if (has_units) {
@@ -174,8 +170,7 @@ bool has_decimal_commas(const Reading& reading, std::size_t first_row) {
       comma = &row;
       example = cell;
       const double size = std::abs(try_comma_number(cell).value_or(0));
-      could_be_thousands =
-          could_be_thousands && cell.size() - cell.find(',') == 4 && size >= 1 && size < 1000;
+      could_be_thousands = could_be_thousands && cell.size() - cell.find(',') == 4 && size >= 1 && size < 1000;
     }
   }
   if (comma != nullptr && (point != nullptr || (could_be_thousands && reading.separator != ';'))) {
@@ -189,8 +184,7 @@ bool has_decimal_commas(const Reading& reading, std::size_t first_row) {
 }
 
 /// A comment just above the data is their header if it has a word for each column, as numpy writes it.
-Names commented_header(const Line& first_data, const std::vector<Line>& lines, char separator,
-                       std::size_t width) {
+Names commented_header(const Line& first_data, const std::vector<Line>& lines, char separator, std::size_t width) {
   if (&first_data == lines.data() || !is_comment((&first_data - 1)->text)) return {};
   const Line& comment = *(&first_data - 1);
   const Row row(comment, trim(comment.text).substr(1), separator);
@@ -204,8 +198,7 @@ std::size_t check_preamble(const Reading& reading, std::size_t end, std::size_t 
   for (const Row& row : std::span(reading.rows).first(end)) {
     if (row.words > 0 || row.numbers == 0) continue;
     if (row.used() != 2 || try_number(row.cells[0]) != static_cast<double>(width)) {
-      fail("line {} has {} where the rows below have {}", row.line->number, counted(row.cells.size(), "cell"),
-           width);
+      fail("line {} has {} where the rows below have {}", row.line->number, counted(row.cells.size(), "cell"), width);
     }
     stated_rows = parse_count(row.cells[1]);
   }
@@ -231,22 +224,18 @@ TextLayout find_text_layout(const File& file) {
            row.cells.size() >= std::min(reading.width, rows.back().used());
   };
   auto data = static_cast<std::size_t>(std::ranges::find_if(rows, fits_columns) - rows.begin());
-  if (data == rows.size())
-    fail("line {} and those below mix words and numbers in one column", rows[0].line->number);
+  if (data == rows.size()) fail("line {} and those below mix words and numbers in one column", rows[0].line->number);
   std::size_t width = 0;
-  for (const Row& row : std::span(rows).subspan(data))
-    width = std::max(width, std::min(row.used(), reading.width));
+  for (const Row& row : std::span(rows).subspan(data)) width = std::max(width, std::min(row.used(), reading.width));
   // A full row with some numbers is data with a fault in it, to be reported in its place.
   while (data > 0 && rows[data - 1].numbers > 0 && rows[data - 1].numbers + rows[data - 1].words == width &&
-         rows[data - 1].cells.size() == reading.width &&
-         (width > 2 || (data > 1 && rows[data - 2].words == width))) {
+         rows[data - 1].cells.size() == reading.width && (width > 2 || (data > 1 && rows[data - 2].words == width))) {
     --data;
   }
 
   const auto header_at = [&](std::size_t index) {  // an index below zero wraps around, past the end
-    const Names names = index < rows.size() && rows[index].numbers == 0
-                            ? header_cells(rows[index], reading.separator)
-                            : Names{};
+    const Names names =
+        index < rows.size() && rows[index].numbers == 0 ? header_cells(rows[index], reading.separator) : Names{};
     return names.size() >= width && names.size() <= reading.width ? names : Names{};
   };
   std::size_t above = data - 1;
@@ -257,8 +246,8 @@ TextLayout find_text_layout(const File& file) {
     };
     std::ranges::transform(header_at(--above), header, header.begin(), with_units);
   }
-  if (header.empty() && data > 0 && rows[above].numbers == 0 && rows[above].words > 1 &&
-      reading.separator != ' ' && rows[above].used() * 2 > width) {
+  if (header.empty() && data > 0 && rows[above].numbers == 0 && rows[above].words > 1 && reading.separator != ' ' &&
+      rows[above].used() * 2 > width) {
     fail("the header in line {} has {} for {}", rows[above].line->number, counted(rows[above].used(), "name"),
          counted(width, "column"));
   }

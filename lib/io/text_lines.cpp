@@ -51,8 +51,8 @@ void split_cells(std::string_view line, char separator, Cells& cells) {
     std::size_t end = quote == std::string_view::npos ? 0 : quote;
     while (end < line.size() && !separates(line[end])) ++end;
     const std::string_view cell = trim(line.substr(0, end));
-    cells.push_back(
-        quote != std::string_view::npos && quote + 1 == cell.size() ? trim(cell.substr(1, quote - 1)) : cell);
+    cells.push_back(quote != std::string_view::npos && quote + 1 == cell.size() ? trim(cell.substr(1, quote - 1))
+                                                                                : cell);
     if (end == line.size()) return;
     line.remove_prefix(end + 1);
   }
@@ -69,8 +69,7 @@ bool is_comment(std::string_view line) {
   line = trim(line);
   if (!line.starts_with('#')) return line.starts_with('%');
   // A row may begin with a spreadsheet's error value.
-  return line.size() < 2 || line[1] < 'A' || line[1] > 'Z' ||
-         !is_missing(line.substr(0, line.find_first_of(",;|\t ")));
+  return line.size() < 2 || line[1] < 'A' || line[1] > 'Z' || !is_missing(line.substr(0, line.find_first_of(",;|\t ")));
 }
 
 bool is_missing(std::string_view cell) {
@@ -81,9 +80,7 @@ bool is_missing(std::string_view cell) {
 
 std::optional<double> try_comma_number(std::string_view cell) {
   const std::size_t comma = cell.find(',');
-  const auto digit_at = [&](std::size_t at) {
-    return at < cell.size() && cell[at] >= '0' && cell[at] <= '9';
-  };
+  const auto digit_at = [&](std::size_t at) { return at < cell.size() && cell[at] >= '0' && cell[at] <= '9'; };
   if (comma == std::string_view::npos || !digit_at(comma - 1) || !digit_at(comma + 1)) return std::nullopt;
   std::string pointed(cell);
   pointed[comma] = '.';

@@ -8,14 +8,12 @@
 namespace backsolve::io {
 namespace {
 
-/// Parsed numbers, in blocks of rows that are each stored column by column. Full blocks go to a temporary
-/// file.
+/// Parsed numbers, in blocks of rows that are each stored column by column. Full blocks go to a temporary file.
 class ColumnStore {
  public:
   explicit ColumnStore(std::size_t columns)
       : columns_(columns),
-        block_rows_(std::max<std::size_t>(1, 4 * slab_bytes / sizeof(double) / columns) |
-                    1U),  // odd: spares the cache
+        block_rows_(std::max<std::size_t>(1, 4 * slab_bytes / sizeof(double) / columns) | 1U),  // odd: spares the cache
         block_(Type::float64, {columns, block_rows_}) {}
 
   void set(std::size_t column, double value) const {
@@ -40,8 +38,8 @@ class ColumnStore {
       if (row >= spooled_) {
         std::copy_n(block_.values<double>().data() + within, run, out);
       } else {
-        spool_->read_exactly(((row - row % block_rows_) * columns_ + within) * sizeof(double),
-                             run * sizeof(double), out);
+        spool_->read_exactly(((row - row % block_rows_) * columns_ + within) * sizeof(double), run * sizeof(double),
+                             out);
       }
       row += run;
     }
@@ -58,14 +56,12 @@ class ColumnStore {
 };
 
 double cell_number(std::string_view cell, const TextLayout& layout, std::size_t column, std::size_t line) {
-  const bool has_comma =
-      (layout.decimal_comma || layout.separator == ';') && cell.find(',') != std::string_view::npos;
+  const bool has_comma = (layout.decimal_comma || layout.separator == ';') && cell.find(',') != std::string_view::npos;
   const bool stray_point = layout.decimal_comma && cell.find('.') != std::string_view::npos;
-  if (const auto value = has_comma ? try_comma_number(cell) : try_number(cell); value && !stray_point)
-    return *value;
+  if (const auto value = has_comma ? try_comma_number(cell) : try_number(cell); value && !stray_point) return *value;
   if (is_missing(cell)) return missing;
-  fail("line {}, column {}: '{}' is not a number{}", line, printable(layout.columns[column].name),
-       printable(cell), stray_point ? " in a table with decimal commas" : "");
+  fail("line {}, column {}: '{}' is not a number{}", line, printable(layout.columns[column].name), printable(cell),
+       stray_point ? " in a table with decimal commas" : "");
 }
 
 }  // namespace
@@ -104,9 +100,7 @@ Dataset read_text_table(const File& file) {
     if (!column.is_text) {
       variable.type = Type::float64;
       variable.shape = {numbers->rows()};
-      variable.reader = [numbers, i](std::size_t first, std::size_t count) {
-        return numbers->read(i, first, count);
-      };
+      variable.reader = [numbers, i](std::size_t first, std::size_t count) { return numbers->read(i, first, count); };
     }
     table.variables.push_back(std::move(variable));
   }

@@ -41,8 +41,7 @@ void append_cell(std::string& line, const Array& values, std::size_t index, char
 }
 
 /// Each variable gives one or more cells of every line.
-void write_rows(const std::vector<Variable>& variables, const File& file, char separator,
-                const Report& report) {
+void write_rows(const std::vector<Variable>& variables, const File& file, char separator, const Report& report) {
   std::size_t cells_per_row = 0;
   for (const Variable& variable : variables) cells_per_row += variable.row_size();
   const std::size_t rows = variables[0].rows();

@@ -13,8 +13,8 @@
 
 namespace backsolve::io {
 
-/// An open TIFF whose errors become exceptions. The library reports some, such as a cut chain of pages, only
-/// through its handler.
+/// An open TIFF whose errors become exceptions. The library reports some, such as a cut chain of pages, only through
+/// its handler.
 class TiffHandle {
  public:
   TiffHandle(const File& file, const char* mode) {

@@ -33,8 +33,7 @@ PageLayout layout_of(const TiffHandle& tiff) {
 }
 
 /// Copies `count` samples of one stored row to every `stride`-th element of `out`.
-void unpack_row(const unsigned char* in, std::size_t bits, std::size_t count, unsigned char* out,
-                std::size_t stride) {
+void unpack_row(const unsigned char* in, std::size_t bits, std::size_t count, unsigned char* out, std::size_t stride) {
   const std::size_t size = ceil_div(bits, 8);
   if (bits % 8 == 0 && stride == 1) {
     std::memcpy(out, in, count * size);
@@ -75,8 +74,7 @@ void read_page(const TiffHandle& tiff, const PageLayout& page, unsigned char* ou
     for (std::size_t top = 0; top < page.rows; top += height) {
       for (std::size_t left = 0; left < page.columns; left += width, ++block) {
         const std::size_t rows = std::min(height, page.rows - top);
-        const tmsize_t got =
-            (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(file, block, buffer.data(), capacity);
+        const tmsize_t got = (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(file, block, buffer.data(), capacity);
         TiffHandle::check(got >= static_cast<tmsize_t>(rows * row_bytes));
         for (std::size_t y = 0; y < rows; ++y) {
           const std::size_t element = ((top + y) * page.columns + left) * page.channels + plane;
@@ -89,8 +87,7 @@ void read_page(const TiffHandle& tiff, const PageLayout& page, unsigned char* ou
   }
 }
 
-/// Our own description restores what the pixels alone do not say, unless another program has changed their
-/// number.
+/// Our own description restores what the pixels alone do not say, unless another program has changed their number.
 Dataset described(Variable image, const std::string& description) {
   std::optional<Dataset> ours = from_json(description);
   const Variable* stored = ours ? ours->find(ours->attributes.text("main")) : nullptr;
@@ -114,8 +111,7 @@ Dataset read_tiff(const FilePointer& file) {
   std::vector<std::uint64_t> pages;
   std::string description;
   for (bool more = true; more; more = TIFFReadDirectory(tiff->get()) != 0) {
-    if (!pages.empty() && (tiff->field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0)
-      continue;
+    if (!pages.empty() && (tiff->field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0) continue;
     if (layout_of(*tiff) != page) fail("page {} differs from the first in size or type", pages.size() + 1);
     pages.push_back(TIFFCurrentDirOffset(tiff->get()));
     if (const char* text = tiff->field<char*>(TIFFTAG_IMAGEDESCRIPTION)) description = text;
@@ -123,8 +119,7 @@ Dataset read_tiff(const FilePointer& file) {
   TiffHandle::check(true);
   for (const std::string& line : description.starts_with("ImageJ=") ? split(description, '\n') : Names{}) {
     if (line.starts_with("images=") && try_number(line.substr(7)) > static_cast<double>(pages.size())) {
-      fail("this ImageJ stack lists only {} of its {}; save it as BigTIFF", counted(pages.size(), "page"),
-           line);
+      fail("this ImageJ stack lists only {} of its {}; save it as BigTIFF", counted(pages.size(), "page"), line);
     }
   }
 
@@ -147,8 +142,7 @@ Dataset read_tiff(const FilePointer& file) {
     image.shape.push_back(page.channels);
   }
   if (pages.size() == 1) {
-    image = image.reshaped({image.axes.begin() + 1, image.axes.end()},
-                           {image.shape.begin() + 1, image.shape.end()});
+    image = image.reshaped({image.axes.begin() + 1, image.axes.end()}, {image.shape.begin() + 1, image.shape.end()});
   }
   return described(std::move(image), description);
 }

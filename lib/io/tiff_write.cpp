@@ -7,8 +7,7 @@
 namespace backsolve::io {
 namespace {
 
-void write_page(const TiffHandle& tiff, const Array& page, std::size_t channels,
-                const std::string& description) {
+void write_page(const TiffHandle& tiff, const Array& page, std::size_t channels, const std::string& description) {
   TIFF* const file = tiff.get();
   const std::size_t columns = page.shape()[page.shape().size() - (channels > 1 ? 2 : 1)];
   const std::size_t rows = page.size() / (columns * channels);
@@ -43,10 +42,8 @@ void write_tiff(const Dataset& dataset, const File& file, Report& report) {
   pages.for_each_slab([&](std::size_t first, const Array& slab) {
     const Array floats = slab.as(Type::float32);
     for (std::size_t i = 0; i < slab.shape()[0]; ++i) {
-      // Programs look on the first page. A status that arises later goes on the last, which our reader
-      // prefers.
-      const bool has_news =
-          first + i + 1 == pages.rows() && report.status() != kept.attributes.text("status");
+      // Programs look on the first page. A status that arises later goes on the last, which our reader prefers.
+      const bool has_news = first + i + 1 == pages.rows() && report.status() != kept.attributes.text("status");
       description.clear();
       if (first + i == 0 || has_news) {
         kept.attributes = final_attributes(kept, report);

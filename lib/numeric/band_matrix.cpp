@@ -13,11 +13,10 @@ constexpr std::size_t group = 4;
 constexpr std::size_t packs = 2;
 constexpr std::size_t most_lanes = packs * 16;
 
-/// `group` rows of the vertical product at the columns from x: each source row is loaded once for all of
-/// them.
+/// `group` rows of the vertical product at the columns from x: each source row is loaded once for all of them.
 template <class P, class T>
-[[gnu::always_inline]] inline void mix_rows(std::span<const T* const> sources, const T* weights,
-                                            std::size_t x, T* out, std::size_t out_stride) {
+[[gnu::always_inline]] inline void mix_rows(std::span<const T* const> sources, const T* weights, std::size_t x, T* out,
+                                            std::size_t out_stride) {
   constexpr std::size_t lanes = sizeof(P) / sizeof(T);
   P sums[group][packs] = {};
   for (const T* source : sources) {
@@ -33,8 +32,7 @@ template <class P, class T>
   }
 }
 
-/// The horizontal product of `group` padded rows at the columns from x: each weight is loaded once for all of
-/// them.
+/// The horizontal product of `group` padded rows at the columns from x: each weight is loaded once for all of them.
 template <class P, class T>
 [[gnu::always_inline]] inline void mix_columns(const BandMatrix<T>& matrix, const T* rows, std::size_t stride,
                                                std::size_t x, T* out, std::size_t out_stride, bool add) {
@@ -69,8 +67,7 @@ class SeparablePass {
         horizontal_(horizontal),
         lead_((horizontal.columns() - horizontal.column_at(0)) % horizontal.columns()),
         origin_(round_up(lead_, most_lanes)),
-        stride_(round_up(origin_ + std::max(horizontal.rows(), horizontal.columns()) + horizontal.width(),
-                         most_lanes) +
+        stride_(round_up(origin_ + std::max(horizontal.rows(), horizontal.columns()) + horizontal.width(), most_lanes) +
                 most_lanes),
         rows_(group * stride_),
         sources_(vertical.width() + group - 1),
@@ -116,18 +113,15 @@ class SeparablePass {
     }
     for (std::size_t i = 0; i < group * width && width < step; ++i) {
       T sum = 0;
-      for (std::size_t j = 0; j < sources_.size(); ++j)
-        sum += weights_[j * group + i % group] * sources_[j][i / group];
+      for (std::size_t j = 0; j < sources_.size(); ++j) sum += weights_[j * group + i % group] * sources_[j][i / group];
       rows_[i % group * stride_ + origin_ + i / group] = sum;
     }
   }
 
-  /// Continues each row periodically on both sides. Under other boundary rules these values meet zero
-  /// weights.
+  /// Continues each row periodically on both sides. Under other boundary rules these values meet zero weights.
   [[gnu::always_inline]] void wrap_around() {
     const std::size_t width = horizontal_.columns();
-    const std::size_t end =
-        horizontal_.rows() + horizontal_.width() - 1 - std::min(lead_, horizontal_.width() - 1);
+    const std::size_t end = horizontal_.rows() + horizontal_.width() - 1 - std::min(lead_, horizontal_.width() - 1);
     for (std::size_t r = 0; r < group; ++r) {
       T* row = &rows_[r * stride_ + origin_];
       std::copy_n(row + width - lead_, lead_, row - lead_);
@@ -158,16 +152,14 @@ BandMatrix<T>::BandMatrix(std::size_t rows, std::size_t columns, const std::vect
   width_ = static_cast<std::size_t>(last - first_) + 1;
   weights_.resize(width_ * stride_);
   for (const Entry& entry : entries) {
-    weights_[static_cast<std::size_t>(entry.offset - first_) * stride_ + entry.row] +=
-        static_cast<T>(entry.weight);
+    weights_[static_cast<std::size_t>(entry.offset - first_) * stride_ + entry.row] += static_cast<T>(entry.weight);
   }
 }
 
 template <class T>
 std::size_t BandMatrix<T>::column_at(std::size_t position) const {
   const auto period = static_cast<std::ptrdiff_t>(columns_);
-  return static_cast<std::size_t>(((static_cast<std::ptrdiff_t>(position) + first_) % period + period) %
-                                  period);
+  return static_cast<std::size_t>(((static_cast<std::ptrdiff_t>(position) + first_) % period + period) % period);
 }
 
 template <class T>
@@ -175,8 +167,7 @@ auto BandMatrix<T>::entries() const -> std::vector<Entry> {
   std::vector<Entry> all;
   for (std::size_t row = 0; row < rows_; ++row) {
     for (std::size_t d = 0; d < width_; ++d) {
-      if (diagonal(d)[row] != 0)
-        all.push_back({row, first_ + static_cast<std::ptrdiff_t>(d), diagonal(d)[row]});
+      if (diagonal(d)[row] != 0) all.push_back({row, first_ + static_cast<std::ptrdiff_t>(d), diagonal(d)[row]});
     }
   }
   return all;
@@ -186,8 +177,7 @@ template <class T>
 BandMatrix<T> BandMatrix<T>::transposed() const {
   std::vector<Entry> all = entries();
   for (Entry& entry : all) {
-    entry = {column_at(entry.row + static_cast<std::size_t>(entry.offset - first_)), -entry.offset,
-             entry.weight};
+    entry = {column_at(entry.row + static_cast<std::size_t>(entry.offset - first_)), -entry.offset, entry.weight};
   }
   return {columns_, rows_, all};
 }
@@ -197,8 +187,7 @@ BandMatrix<T> BandMatrix<T>::normal() const {
   const std::size_t span = 2 * width_ - 1;
   std::vector<Entry> products(columns_ * span);
   for (std::size_t i = 0; i < products.size(); ++i) {
-    products[i] = {i / span, static_cast<std::ptrdiff_t>(i % span) - static_cast<std::ptrdiff_t>(width_ - 1),
-                   0};
+    products[i] = {i / span, static_cast<std::ptrdiff_t>(i % span) - static_cast<std::ptrdiff_t>(width_ - 1), 0};
   }
   for (std::size_t row = 0; row < rows_; ++row) {
     for (std::size_t d = 0; d < width_; ++d) {

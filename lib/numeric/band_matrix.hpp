@@ -9,8 +9,8 @@
 namespace backsolve::numeric {
 
 /// A linear map along one axis of a picture, by diagonals: out[i] = Σ_d weight(d, i) · in[(i + first + d) mod
-/// columns]. It holds a convolution under any boundary rule, its transpose, and their product, and all run at
-/// one speed.
+/// columns]. It holds a convolution under any boundary rule, its transpose, and their product, and all run at one
+/// speed.
 template <class T>
 class BandMatrix {
  public:

@@ -30,10 +30,8 @@ int length(std::size_t size) {
 }
 
 template <class T, class Gemm, class Gemv>
-void product(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c, T scale, T keep, Gemm gemm,
-             Gemv gemv) {
-  if (a.columns != b.rows || c.rows != a.rows || c.columns != b.columns)
-    throw std::logic_error("shapes of a product");
+void product(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c, T scale, T keep, Gemm gemm, Gemv gemv) {
+  if (a.columns != b.rows || c.rows != a.rows || c.columns != b.columns) throw std::logic_error("shapes of a product");
   if (c.rows == 0 || c.columns == 0) return;
   const auto order = [](const auto& matrix) { return matrix.by_columns ? CblasColMajor : CblasRowMajor; };
   const auto stride = [](const auto& matrix) { return std::max(1, length(matrix.stride)); };
@@ -42,22 +40,18 @@ void product(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c, T sc
          b.by_columns ? 1 : stride(b), keep, c.data, c.by_columns ? 1 : stride(c));
     return;
   }
-  const auto flip = [&](const auto& matrix) {
-    return matrix.by_columns == c.by_columns ? CblasNoTrans : CblasTrans;
-  };
-  gemm(order(c), flip(a), flip(b), length(c.rows), length(c.columns), length(a.columns), scale, a.data,
-       stride(a), b.data, stride(b), keep, c.data, stride(c));
+  const auto flip = [&](const auto& matrix) { return matrix.by_columns == c.by_columns ? CblasNoTrans : CblasTrans; };
+  gemm(order(c), flip(a), flip(b), length(c.rows), length(c.columns), length(a.columns), scale, a.data, stride(a),
+       b.data, stride(b), keep, c.data, stride(c));
 }
 
 }  // namespace
 
-void multiply(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c, float scale,
-              float keep) {
+void multiply(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c, float scale, float keep) {
   product(a, b, c, scale, keep, cblas_sgemm, cblas_sgemv);
 }
 
-void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, double scale,
-              double keep) {
+void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, double scale, double keep) {
   product(a, b, c, scale, keep, cblas_dgemm, cblas_dgemv);
 }
 

@@ -6,8 +6,7 @@
 /// The one door to BLAS and LAPACK.
 namespace backsolve::numeric {
 
-/// A matrix in someone else's memory: element (i, j) is data[i * stride + j], or data[j * stride + i] if
-/// `by_columns`.
+/// A matrix in someone else's memory: element (i, j) is data[i * stride + j], or data[j * stride + i] if `by_columns`.
 template <class T>
 struct MatrixView {
   T* data;
@@ -28,9 +27,8 @@ struct MatrixView {
 template <class Matrix>
 auto view(Matrix&& matrix) {
   using T = std::remove_pointer_t<decltype(matrix.data())>;
-  return MatrixView<T>{
-      matrix.data(), static_cast<std::size_t>(matrix.rows()), static_cast<std::size_t>(matrix.cols()),
-      static_cast<std::size_t>(matrix.outerStride()), !std::remove_cvref_t<Matrix>::IsRowMajor};
+  return MatrixView<T>{matrix.data(), static_cast<std::size_t>(matrix.rows()), static_cast<std::size_t>(matrix.cols()),
+                       static_cast<std::size_t>(matrix.outerStride()), !std::remove_cvref_t<Matrix>::IsRowMajor};
 }
 
 /// c = scale * a * b + keep * c.
@@ -41,8 +39,8 @@ void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView
 
 // The matrices below are stored by columns.
 
-/// Replaces the upper triangle `r` by that of the QR factorisation of [r; rows], and destroys `rows`, whose
-/// last `triangular_rows` rows are upper trapezoidal.
+/// Replaces the upper triangle `r` by that of the QR factorisation of [r; rows], and destroys `rows`, whose last
+/// `triangular_rows` rows are upper trapezoidal.
 void absorb_rows(MatrixView<double> r, MatrixView<double> rows, std::size_t triangular_rows = 0);
 
 /// Replaces the upper triangle `r` by that of the inverse of rᵀr. False if r is singular.

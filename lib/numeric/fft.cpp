@@ -71,10 +71,8 @@ std::size_t fast_fft_size(std::size_t size) {
 
 template <class T>
 ComplexFft<T>::ComplexFft(std::size_t size)
-    : forward_(make_plan<T>(size,
-                            [](int n, auto* in, auto* out) {
-                              return Fftw<T>::plan_c2c(n, in, out, FFTW_FORWARD, FFTW_ESTIMATE);
-                            })),
+    : forward_(make_plan<T>(
+          size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_c2c(n, in, out, FFTW_FORWARD, FFTW_ESTIMATE); })),
       backward_(make_plan<T>(size, [](int n, auto* in, auto* out) {
         return Fftw<T>::plan_c2c(n, in, out, FFTW_BACKWARD, FFTW_ESTIMATE);
       })) {}
@@ -91,8 +89,8 @@ void ComplexFft<T>::backward(const std::complex<T>* in, std::complex<T>* out) co
 
 template <class T>
 RealFft<T>::RealFft(std::size_t size)
-    : forward_(make_plan<T>(
-          size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_r2c(n, *in, out, FFTW_ESTIMATE); })),
+    : forward_(
+          make_plan<T>(size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_r2c(n, *in, out, FFTW_ESTIMATE); })),
       backward_(make_plan<T>(
           size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_c2r(n, in, *out, FFTW_ESTIMATE); })) {}
 

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <memory>
 
-/// One-dimensional Fourier transforms, unnormalised, with exp(-2πi jk/n) forward. They work out of place
-/// between arrays that are aligned as a `Buffer` is, and any number of threads may share one.
+/// One-dimensional Fourier transforms, unnormalised, with exp(-2πi jk/n) forward. They work out of place between
+/// arrays that are aligned as a `Buffer` is, and any number of threads may share one.
 namespace backsolve::numeric {
 
 /// The least size from `size` on that transforms quickly.

@@ -16,17 +16,16 @@ struct Window {
   std::size_t left = 0;
 };
 
-/// A two-dimensional real Fourier transform, a change to the spectrum, and the way back, in three passes over
-/// memory: each column is transformed, changed and transformed back while it is in the cache.
+/// A two-dimensional real Fourier transform, a change to the spectrum, and the way back, in three passes over memory:
+/// each column is transformed, changed and transformed back while it is in the cache.
 template <class T>
 class PlaneTransform {
  public:
-  /// Gets a horizontal frequency, its column of the spectrum, and as much scratch space. Called from all
-  /// threads.
+  /// Gets a horizontal frequency, its column of the spectrum, and as much scratch space. Called from all threads.
   using ColumnChange = std::function<void(std::size_t kx, std::complex<T>* column, std::complex<T>* scratch)>;
 
-  /// If `folded`, each axis is reordered (even samples ascending, then odd ones descending), which lets a
-  /// Fourier transform yield the cosine transform (Makhoul, 1980). Windows must then begin at the corner.
+  /// If `folded`, each axis is reordered (even samples ascending, then odd ones descending), which lets a Fourier
+  /// transform yield the cosine transform (Makhoul, 1980). Windows must then begin at the corner.
   PlaneTransform(Extent plane, bool folded);
 
   /// The result is multiplied by the plane's size. With an empty `out`, there is no way back.

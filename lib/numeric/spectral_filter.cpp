@@ -13,10 +13,9 @@ std::vector<double> multiples(std::size_t count, double step) {
   return values;
 }
 
-/// A column of the folded Fourier transform holds two columns of cosine coefficients, kx and its mirror: with
-/// U = exp(-iωx/2)·V, the mean of exp(-iωy/2)·U[l] and exp(iωy/2)·U[n - l] is own[l] - i·mirror[l].
-/// Everything is split into real arrays first, because the compiler will not vectorise complex ones in
-/// reverse.
+/// A column of the folded Fourier transform holds two columns of cosine coefficients, kx and its mirror: with U =
+/// exp(-iωx/2)·V, the mean of exp(-iωy/2)·U[l] and exp(iωy/2)·U[n - l] is own[l] - i·mirror[l]. Everything is split
+/// into real arrays first, because the compiler will not vectorise complex ones in reverse.
 template <class T>
 struct CosineColumn {
   std::size_t n;
@@ -24,8 +23,7 @@ struct CosineColumn {
   const T* sin;
   std::complex<T> turn;  // exp(-iωx/2)
 
-  /// `column` is overwritten. `parts` gets twice own, then twice minus mirror, each n + 1 long and ending in
-  /// 0.
+  /// `column` is overwritten. `parts` gets twice own, then twice minus mirror, each n + 1 long and ending in 0.
   [[gnu::always_inline]] void unfold(T* __restrict column, T* __restrict parts) const {
     T* re = parts;
     T* im = parts + n + 1;

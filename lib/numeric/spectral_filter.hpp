@@ -19,8 +19,8 @@ struct Frequencies {
   [[nodiscard]] std::size_t size() const { return vertical.size() * horizontal.size(); }
 };
 
-/// Multiplies each Fourier or cosine coefficient of a picture by a real gain. Gains and coefficients are laid
-/// out as (horizontal, vertical).
+/// Multiplies each Fourier or cosine coefficient of a picture by a real gain. Gains and coefficients are laid out as
+/// (horizontal, vertical).
 template <class T>
 class SpectralFilter {
  public:

@@ -12,8 +12,8 @@ namespace backsolve::numeric {
 /// Elements that a chain of short loops keeps in the first-level cache, and that single precision sums well.
 inline constexpr std::size_t vector_block = 1024;
 
-/// Calls `body(begin, end)` on blocks of [0, count), on all threads and compiled for the widest vectors, and
-/// adds up the `std::array<double, N>` that it returns.
+/// Calls `body(begin, end)` on blocks of [0, count), on all threads and compiled for the widest vectors, and adds up
+/// the `std::array<double, N>` that it returns.
 template <class Body>
 auto sum_blocks(std::size_t count, const Body& body) {
   return parallel_sums(count, element_grain, [&](Range range) {
@@ -75,8 +75,7 @@ template <class T>
         const Four d = __builtin_shufflevector(row[2], row[3], 1, 5, 3, 7);
         row = {__builtin_shufflevector(a, c, 0, 1, 4, 5), __builtin_shufflevector(b, d, 0, 1, 4, 5),
                __builtin_shufflevector(a, c, 2, 3, 6, 7), __builtin_shufflevector(b, d, 2, 3, 6, 7)};
-        for (std::size_t r = 0; r < 4; ++r)
-          store(row[r], reinterpret_cast<T*>(out + (j + r) * out_stride + i));
+        for (std::size_t r = 0; r < 4; ++r) store(row[r], reinterpret_cast<T*>(out + (j + r) * out_stride + i));
       }
     }
   } else {
@@ -94,12 +93,11 @@ template <class F>
   const F z = half_angle * half_angle;
   const F s =
       half_angle *
-      (1.0F + z * (-1.0F / 6 +
-                   z * (1.0F / 120 + z * (-1.0F / 5040 + z * (1.0F / 362880 + z * (-1.0F / 39916800))))));
+      (1.0F + z * (-1.0F / 6 + z * (1.0F / 120 + z * (-1.0F / 5040 + z * (1.0F / 362880 + z * (-1.0F / 39916800))))));
   const F c =
-      1.0F + z * (-1.0F / 2 +
-                  z * (1.0F / 24 + z * (-1.0F / 720 + z * (1.0F / 40320 +
-                                                           z * (-1.0F / 3628800 + z * (1.0F / 479001600))))));
+      1.0F +
+      z * (-1.0F / 2 +
+           z * (1.0F / 24 + z * (-1.0F / 720 + z * (1.0F / 40320 + z * (-1.0F / 3628800 + z * (1.0F / 479001600))))));
   cosine = (c - s) * (c + s);
   sine = 2.0F * s * c;
 }

@@ -20,8 +20,7 @@ std::vector<double> convolve_spread(const std::vector<double>& signal, const std
 std::vector<WaveletLevel> undecimated_wavelet(std::size_t levels) {
   const double a = std::sqrt(10.0);
   const double b = std::sqrt(5 + 2 * a);
-  std::vector<double> low{1 + a + b,          5 + a + 3 * b, 10 - 2 * a + 2 * b,
-                          10 - 2 * a - 2 * b, 5 + a - 3 * b, 1 + a - b};
+  std::vector<double> low{1 + a + b, 5 + a + 3 * b, 10 - 2 * a + 2 * b, 10 - 2 * a - 2 * b, 5 + a - 3 * b, 1 + a - b};
   for (double& tap : low) tap /= 32;
   std::vector<double> high(low.rbegin(), low.rend());
   for (std::size_t k = 1; k < high.size(); k += 2) high[k] = -high[k];

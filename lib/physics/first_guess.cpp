@@ -15,9 +15,7 @@ std::vector<Index> linear_coefficients(const integrate::Evolution& evolution) {
     const equation::Expression& coefficient = evolution.coefficients[p];
     chosen.push_back(coefficient);
     const equation::Expression slope = partial_derivative(evolution.rates[0], coefficient);
-    const auto is_chosen = [&](const equation::Expression& part) {
-      return std::ranges::count(chosen, part) > 0;
-    };
+    const auto is_chosen = [&](const equation::Expression& part) { return std::ranges::count(chosen, part) > 0; };
     if (slope.number() != 0 && find_parts(slope, is_chosen).empty()) {
       linear.push_back(static_cast<Index>(p));
     } else {
@@ -29,11 +27,9 @@ std::vector<Index> linear_coefficients(const integrate::Evolution& evolution) {
 
 class RateMatch {
  public:
-  RateMatch(const FlowSetting& setting, std::span<const Snapshot> window, const Vector& before,
-            const Vector& after)
+  RateMatch(const FlowSetting& setting, std::span<const Snapshot> window, const Vector& before, const Vector& after)
       : setting_(setting),
-        model_(setting.evolution, setting.box,
-               static_cast<std::size_t>(std::max(before.size(), after.size()) + 1) / 2),
+        model_(setting.evolution, setting.box, static_cast<std::size_t>(std::max(before.size(), after.size()) + 1) / 2),
         linear_(linear_coefficients(setting.evolution)),
         time_((window.front().time + window.back().time) / 2) {
     const Flow flow(setting, window);
@@ -46,8 +42,7 @@ class RateMatch {
     }
     // Derivatives of a smoothed snapshot are worst near its ends.
     const std::vector<double>& x = window.front().x;
-    for (std::size_t i = x.size() / 16; i < x.size() - x.size() / 16; i += 1 + x.size() / 400)
-      points_.push_back(x[i]);
+    for (std::size_t i = x.size() / 16; i < x.size() - x.size() / 16; i += 1 + x.size() / 400) points_.push_back(x[i]);
   }
 
   [[nodiscard]] const std::vector<Index>& linear() const { return linear_; }
@@ -98,8 +93,8 @@ class RateMatch {
   std::vector<double> points_;
 };
 
-/// Tries each value for coefficient p, and keeps the best. A value must win clearly, so that a coefficient
-/// that makes no difference stays where it is.
+/// Tries each value for coefficient p, and keeps the best. A value must win clearly, so that a coefficient that makes
+/// no difference stays where it is.
 void search(RateMatch& match, Index p, const std::vector<double>& values, Vector& best, double& least) {
   for (const double value : values) {
     Vector trial = best;
@@ -114,8 +109,7 @@ void search(RateMatch& match, Index p, const std::vector<double>& values, Vector
 }  // namespace
 
 std::vector<Vector> first_guesses(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns,
-                                  std::span<const Snapshot> window, const Vector& before,
-                                  const Vector& after) {
+                                  std::span<const Snapshot> window, const Vector& before, const Vector& after) {
   RateMatch match(setting, window, before, after);
   Vector matched(std::ssize(unknowns));
   std::vector<Index> searched;

@@ -31,8 +31,7 @@ double difference(const std::optional<Vector>& a, const std::optional<Vector>& b
 }  // namespace
 
 integrate::SpectralModel& Flow::model(std::size_t modes, const Vector& lambda) {
-  integrate::SpectralModel& found =
-      models_.try_emplace(modes, setting_.evolution, setting_.box, modes).first->second;
+  integrate::SpectralModel& found = models_.try_emplace(modes, setting_.evolution, setting_.box, modes).first->second;
   found.set_coefficients(as_span(lambda));
   return found;
 }
@@ -45,8 +44,7 @@ Modes Flow::initial_state(const Vector& weights, std::size_t modes) const {
 
 double Flow::longest_interval() const {
   double longest = 0;
-  for (std::size_t s = 1; s < window_.size(); ++s)
-    longest = std::max(longest, window_[s].time - window_[s - 1].time);
+  for (std::size_t s = 1; s < window_.size(); ++s) longest = std::max(longest, window_[s].time - window_[s - 1].time);
   return longest;
 }
 
@@ -81,8 +79,7 @@ LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, c
   const Index weights = estimate.weights.size();
   LinearModel linear(weights, estimate.lambda.size());
   integrate::Tangents tangents(spectral, static_cast<std::size_t>(weights));
-  Matrix derivatives(static_cast<Index>(integrate::weight_count(resolution.modes)),
-                     weights + linear.coefficients);
+  Matrix derivatives(static_cast<Index>(integrate::weight_count(resolution.modes)), weights + linear.coefficients);
   amplification_ = 1;
   for (std::size_t s = 0; s < window_.size(); ++s) {
     const Snapshot& snapshot = window_[s];
@@ -105,9 +102,8 @@ LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, c
     tangents.copy_to(numeric::view(derivatives));
     derivatives.rightCols(linear.coefficients) /= setting_.record.spread;
     amplification_ = std::max(amplification_, derivatives.leftCols(weights).colwise().norm().maxCoeff());
-    Matrix rows =
-        observer_.rows(snapshot, derivatives,
-                       residuals.segment(static_cast<Index>(linear.observations), std::ssize(snapshot.x)));
+    Matrix rows = observer_.rows(snapshot, derivatives,
+                                 residuals.segment(static_cast<Index>(linear.observations), std::ssize(snapshot.x)));
     rows.rightCols(1) += rows.leftCols(weights) * estimate.weights;
     linear.absorb(rows);
     linear.observations += snapshot.x.size();
@@ -117,8 +113,7 @@ LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, c
 
 double Flow::change(const Estimate& estimate) const {
   const Snapshot& last = window_.back();
-  const Modes state =
-      initial_state(estimate.weights, static_cast<std::size_t>(estimate.weights.size() + 1) / 2);
+  const Modes state = initial_state(estimate.weights, static_cast<std::size_t>(estimate.weights.size() + 1) / 2);
   const std::vector<double> unmoved = setting_.box.evaluate(state, last.x);
   double squares = 0;
   for (std::size_t i = 0; i < unmoved.size(); ++i) squares += square(last.value[i] - unmoved[i]);
@@ -140,8 +135,8 @@ double Flow::reach(const Estimate& estimate) {
 bool Flow::is_ill_posed(const Estimate& estimate) {
   const std::size_t modes = efficient_modes(static_cast<std::size_t>(estimate.weights.size() + 1) / 2);
   const double growth = fastest_growth(window_.back().time - window_.front().time);
-  return model(modes, estimate.lambda)
-             .split(initial_state(estimate.weights, modes), window_.front().time, growth) < modes;
+  return model(modes, estimate.lambda).split(initial_state(estimate.weights, modes), window_.front().time, growth) <
+         modes;
 }
 
 std::optional<Vector> Flow::resolve(const Estimate& estimate, double tolerance, Resolution& resolution) {
@@ -165,8 +160,7 @@ std::optional<Vector> Flow::resolve(const Estimate& estimate, double tolerance, 
   }
   resolution.tangent_step = std::min(resolution.tangent_step, interval);
   while (resolution.tangent_step > 2 * resolution.step &&
-         difference(present, residuals(estimate, {resolution.modes, resolution.tangent_step})) >
-             tangent_tolerance) {
+         difference(present, residuals(estimate, {resolution.modes, resolution.tangent_step})) > tangent_tolerance) {
     resolution.tangent_step /= 2;
   }
   return present;

@@ -42,15 +42,14 @@ class Flow {
   /// The observations as linear in the weights and in δλ, near an estimate that has these residuals.
   LinearModel linearise(const Estimate& estimate, const Vector& residuals, const Resolution& resolution);
 
-  /// Refines until more steps or modes change the residuals by under `tolerance` (root mean square), and
-  /// returns them. Nothing if the finest resolution does not get there.
+  /// Refines until more steps or modes change the residuals by under `tolerance` (root mean square), and returns them.
+  /// Nothing if the finest resolution does not get there.
   std::optional<Vector> resolve(const Estimate& estimate, double tolerance, Resolution& resolution);
 
   /// The root mean square difference of the last snapshot from the initial state, beside the record's spread.
   [[nodiscard]] double change(const Estimate& estimate) const;
 
-  /// The length 1/k of the longest wave that the window changes by a radian or a factor of e, beside the
-  /// mean.
+  /// The length 1/k of the longest wave that the window changes by a radian or a factor of e, beside the mean.
   double reach(const Estimate& estimate);
 
   /// Whether waves that the state holds grow the faster the shorter they are, by a factor that matters.

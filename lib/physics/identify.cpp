@@ -39,8 +39,7 @@ std::optional<double> grid_period(const Snapshot& snapshot) {
   if (count < 16) return std::nullopt;
   const double step = (snapshot.x.back() - snapshot.x.front()) / static_cast<double>(count - 1);
   for (std::size_t i = 0; i < count; ++i) {
-    if (std::abs(snapshot.x[i] - snapshot.x[0] - static_cast<double>(i) * step) > 1e-3 * step)
-      return std::nullopt;
+    if (std::abs(snapshot.x[i] - snapshot.x[0] - static_cast<double>(i) * step) > 1e-3 * step) return std::nullopt;
   }
   return step * static_cast<double>(snapshot.value.front() == snapshot.value.back() ? count - 1 : count);
 }
@@ -65,9 +64,22 @@ integrate::PeriodicBox choose_box(const equation::Problem& problem, const Record
   return closed;
 }
 
+/// Whether the field stays at one value near both ends, within the noise, so that nothing flows in.
+bool has_quiet_ends(const Record& record, double noise) {
+  const double band = 0.05 * (record.range.high - record.range.low);
+  std::vector<double> values;
+  for (const Snapshot& snapshot : record.snapshots) {
+    for (std::size_t i = 0; i < snapshot.x.size(); ++i) {
+      const bool outermost = i < 2 || i + 2 >= snapshot.x.size();
+      if (outermost || snapshot.x[i] < record.range.low + band || snapshot.x[i] > record.range.high - band)
+        values.push_back(snapshot.value[i]);
+    }
+  }
+  return quantile(values, 0.99) - quantile(values, 0.01) < (6 * noise + 1e-3) * record.spread;
+}
+
 /// Names the coefficients that trade off against each other perfectly, or that have no effect.
-void check_separation(const equation::Problem& problem, const Matrix& root, const Vector& errors,
-                      Report& report) {
+void check_separation(const equation::Problem& problem, const Matrix& root, const Vector& errors, Report& report) {
   Names tangled;
   for (Index p = 0; p < root.cols(); ++p) {
     const double alone = 1 / root.col(p).stableNorm();  // the error, were all the others known
@@ -75,8 +87,7 @@ void check_separation(const equation::Problem& problem, const Matrix& root, cons
       tangled.push_back(problem.unknowns[static_cast<std::size_t>(p)].name);
   }
   if (tangled.size() > 1)
-    report.doubt(
-        fmt::format("the data cannot tell {} apart; give one of them a value with 'let'", join(tangled)));
+    report.doubt(fmt::format("the data cannot tell {} apart; give one of them a value with 'let'", join(tangled)));
   if (tangled.size() == 1) report.doubt(fmt::format("the data cannot determine {}", tangled[0]));
 }
 
@@ -89,8 +100,7 @@ Dataset identify(const Dataset& data, const std::vector<equation::Source>& sourc
   const Record record = read_record(data, evolution.components[0].name(), problem);
   if (record.snapshots.size() < 2)
     fail("all the data is at t = {}; a rate needs two times or more", record.snapshots[0].time);
-  if (record.points < problem.unknowns.size() + 10)
-    fail("{} are too few", counted(record.points, "observation"));
+  if (record.points < problem.unknowns.size() + 10) fail("{} are too few", counted(record.points, "observation"));
   if (record.range.low == record.range.high) fail("all the data is at one x");
   if (!(record.spread > 1e-14 * std::abs(record.mean)))
     fail("the field is constant, which tells nothing of any coefficient");
@@ -101,10 +111,11 @@ Dataset identify(const Dataset& data, const std::vector<equation::Source>& sourc
   for (const double size : std::span(box_sizes).subspan(1)) {
     // A poor fit may also have underestimated the reach.
     if (setting.box.gap == 0 || needed_gap * fit.reach * (fit.fault.empty() ? 1 : 3) < setting.box.gap) break;
+    if (fit.fault.empty() && has_quiet_ends(record, fit.noise)) break;
     setting.box = open_box(record, size);
     report.detail("again, in a box of {} times the data's span", size);
     RecordFit wider = fit_record(setting, problem.unknowns, report);
-    if (wider.fault.empty() || !fit.fault.empty()) fit = std::move(wider);
+    if (!fit.fault.empty() || (wider.fault.empty() && wider.noise < 1.5 * fit.noise)) fit = std::move(wider);
   }
   if (!problem.conditions.empty()) report.note("the problem's conditions are not used");
   const Vector errors = standard_errors(fit.knowledge.root);
@@ -129,9 +140,8 @@ Dataset identify(const Dataset& data, const std::vector<equation::Source>& sourc
   add_column(table, "parameter", names);
   add_column(table, "estimate", std::vector(fit.knowledge.mean.begin(), fit.knowledge.mean.end()));
   add_column(table, "std", std::vector(errors.begin(), errors.end()));
-  table.attributes = {{"main", "estimate"},
-                      {"equation", problem.equations[0].text},
-                      {"noise_std", fit.noise * record.spread}};
+  table.attributes = {
+      {"main", "estimate"}, {"equation", problem.equations[0].text}, {"noise_std", fit.noise * record.spread}};
   return table;
 }
 

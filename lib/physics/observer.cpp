@@ -16,8 +16,7 @@ LinearModel plain_model(const Snapshot& snapshot, const Record& record, const in
   LinearModel model(rows.cols(), 0);
   rows.conservativeResize(Eigen::NoChange, rows.cols() + 1);
   for (std::size_t i = 0; i < snapshot.x.size(); ++i) {
-    rows(static_cast<Index>(i), model.weights) =
-        snapshot.weight[i] * (snapshot.value[i] - record.mean) / record.spread;
+    rows(static_cast<Index>(i), model.weights) = snapshot.weight[i] * (snapshot.value[i] - record.mean) / record.spread;
   }
   model.absorb(rows);
   model.observations = snapshot.x.size();
@@ -25,15 +24,13 @@ LinearModel plain_model(const Snapshot& snapshot, const Record& record, const in
 }
 
 /// The best of squared-exponential priors of ever shorter length.
-SpectralPrior search_lengths(const Snapshot& snapshot, const Record& record,
-                             const integrate::PeriodicBox& box, std::size_t limit) {
+SpectralPrior search_lengths(const Snapshot& snapshot, const Record& record, const integrate::PeriodicBox& box,
+                             std::size_t limit) {
   SpectralPrior best;
   double best_evidence = -infinity;
-  for (std::size_t bandwidth = 1, falls = 0; falls < 1 && (bandwidth == 1 || 3 * bandwidth < limit);
-       bandwidth *= 2) {
+  for (std::size_t bandwidth = 1, falls = 0; falls < 1 && (bandwidth == 1 || 3 * bandwidth < limit); bandwidth *= 2) {
     const SpectralPrior prior = SpectralPrior::squared_exponential(static_cast<double>(bandwidth), 0.1);
-    const LinearModel model =
-        plain_model(snapshot, record, box, prior.modes_that_matter(snapshot.x.size(), limit));
+    const LinearModel model = plain_model(snapshot, record, box, prior.modes_that_matter(snapshot.x.size(), limit));
     const Posterior posterior(model, prior, {});
     // While the misfit is far above this noise, a shorter length may yet explain it.
     const bool explains = posterior.least_cost() < 3 * static_cast<double>(model.observations);
@@ -76,8 +73,7 @@ Matrix Observer::rows(const Snapshot& snapshot, const Matrix& derivatives, const
     return other != nullptr && other->x == snapshot.x && other->weight == snapshot.weight;
   };
   const bool worth_rotating = 2 * residual.size() > 3 * weights && same_grid(rotated_);
-  if (!same_grid(std::exchange(rotated_, &snapshot)) || (rotation_ && rotation_->cols() != weights))
-    rotation_.reset();
+  if (!same_grid(std::exchange(rotated_, &snapshot)) || (rotation_ && rotation_->cols() != weights)) rotation_.reset();
   if (!worth_rotating) {
     Matrix rows(residual.size(), derivatives.cols() + 1);
     numeric::multiply(view(basis_at(snapshot, box_, modes)), view(derivatives),
@@ -107,8 +103,7 @@ PlainFit fit_plain(const Snapshot& snapshot, const Record& record, const integra
   std::size_t modes = 0;
   for (int round = 0; round < 6 && modes < fit.prior.modes_that_matter(snapshot.x.size(), limit); ++round) {
     modes = std::min(limit, fit.prior.modes_that_matter(snapshot.x.size(), limit) * 5 / 4);
-    const Posterior posterior =
-        fit_prior(plain_model(snapshot, record, box, modes), {}, noise_floor, 8, fit.prior);
+    const Posterior posterior = fit_prior(plain_model(snapshot, record, box, modes), {}, noise_floor, 8, fit.prior);
     fit.weights = posterior.weights();
     fit.log_evidence = posterior.log_evidence();
   }

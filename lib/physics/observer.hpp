@@ -12,15 +12,14 @@ namespace backsolve::physics {
 /// The weighted values of the first `modes` modes' cosines and sines at a snapshot's points: (point, weight).
 Matrix basis_at(const Snapshot& snapshot, const integrate::PeriodicBox& box, std::size_t modes);
 
-/// Takes derivatives of the state to rows of a least-squares problem. A snapshot with far more points than
-/// the state has weights is rotated into as many rows as weights, and snapshots on one grid share that
-/// rotation.
+/// Takes derivatives of the state to rows of a least-squares problem. A snapshot with far more points than the state
+/// has weights is rotated into as many rows as weights, and snapshots on one grid share that rotation.
 class Observer {
  public:
   explicit Observer(const integrate::PeriodicBox& box) : box_(box) {}
 
-  /// Rows [E·derivatives, residual] with the same normal equations as those of all the points. `derivatives`
-  /// is (weight, unknown).
+  /// Rows [E·derivatives, residual] with the same normal equations as those of all the points. `derivatives` is
+  /// (weight, unknown).
   Matrix rows(const Snapshot& snapshot, const Matrix& derivatives, const Vector& residual);
 
  private:

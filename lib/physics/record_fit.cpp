@@ -41,8 +41,8 @@ Snapshot merged(Snapshots snapshots) {
   return all;
 }
 
-/// How the residuals of neighbouring points go together. A wrong equation leaves smooth residuals; a right
-/// one leaves them white, or alternating where it overfits. Zero unless it is clearly more than chance.
+/// How the residuals of neighbouring points go together. A wrong equation leaves smooth residuals; a right one leaves
+/// them white, or alternating where it overfits. Zero unless it is clearly more than chance.
 double residual_correlation(Snapshots window, const Vector& residuals) {
   double products = 0;
   double pairs = 0;
@@ -60,11 +60,9 @@ double residual_correlation(Snapshots window, const Vector& residuals) {
 
 class RecordFitter {
  public:
-  RecordFitter(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns,
-               const Report& report)
+  RecordFitter(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns, const Report& report)
       : setting_(setting), unknowns_(unknowns), report_(report) {
-    result_.knowledge = {Vector::Zero(std::ssize(unknowns)),
-                         Matrix::Zero(std::ssize(unknowns), std::ssize(unknowns))};
+    result_.knowledge = {Vector::Zero(std::ssize(unknowns)), Matrix::Zero(std::ssize(unknowns), std::ssize(unknowns))};
   }
 
   RecordFit run() {
@@ -74,6 +72,13 @@ class RecordFitter {
     for (Snapshots rest = all; rest.size() >= 2 && result_.fault.empty();) {
       std::size_t length = enough_snapshots(rest, 4 * fewest_points, 2);
       WindowFit fit = open_window(rest.first(length));
+      // A short window may say too little of λ to keep it sensible.
+      for (int retry = 0;
+           retry < 3 && !result_.fault.empty() && length < rest.size() && (fit.ill_posed || fit.residuals.size() < 150);
+           ++retry) {
+        length = std::min(3 * length, rest.size());
+        fit = open_window(rest.first(length));
+      }
       if (result_.fault.empty()) grow_window(rest, length, fit);
       if (fit.root.size() == 0 && result_.windows == 0)
         fail("the equation cannot be integrated from this data: its solution overflows or is not real");
@@ -99,8 +104,8 @@ class RecordFitter {
   }
 
  private:
-  /// Why a fit does not explain its snapshots, or nothing. A pattern may be `tolerated` up to that share of
-  /// the change that the equation does explain.
+  /// Why a fit does not explain its snapshots, or nothing. A pattern may be `tolerated` up to that share of the change
+  /// that the equation does explain.
   [[nodiscard]] static std::string fault_of(Snapshots window, const WindowFit& fit, double tolerated) {
     if (fit.root.size() == 0) return "the equation's solution overflows";
     if (fit.prior.noise > std::max(negligible_misfit, tolerated * fit.change) &&
@@ -116,9 +121,9 @@ class RecordFitter {
   }
 
   WindowFit open_window(Snapshots window) {
-    const std::size_t front = std::min(enough_snapshots(window, fewest_points, 1), window.size() - 1);
-    const std::array ends{merged(window.first(front)),
-                          merged(window.last(std::min(front, window.size() - front)))};
+    const std::size_t smoothed = window[0].x.size() < fewest_points ? std::max(fewest_points, window.size() / 4) : 1;
+    const std::size_t front = std::min(enough_snapshots(window, smoothed, 1), window.size() - 1);
+    const std::array ends{merged(window.first(front)), merged(window.last(std::min(front, window.size() - front)))};
     const PlainFit before = fit_plain(ends[0], setting_.record, setting_.box);
     WindowFit start;
     start.estimate = {before.weights, result_.knowledge.mean};
@@ -126,9 +131,8 @@ class RecordFitter {
     start.prior.noise = std::max(before.prior.noise, 0.01);
     std::vector guesses{result_.knowledge.mean};
     if (result_.windows == 0) {
-      guesses =
-          first_guesses(setting_, unknowns_, ends, before.weights,
-                        fit_plain(ends[1], setting_.record, setting_.box, least_noise, before.prior).weights);
+      guesses = first_guesses(setting_, unknowns_, ends, before.weights,
+                              fit_plain(ends[1], setting_.record, setting_.box, least_noise, before.prior).weights);
     }
 
     WindowFit best;
@@ -136,10 +140,10 @@ class RecordFitter {
       start.estimate.lambda = guesses[tried];
       const WindowFit fit = fit_window(setting_, window, result_.knowledge, start, report_);
       const std::string fault = fault_of(window, fit, setting_.box.gap > 0 ? open_end_misfit : 0);
-      report_.detail("start {}: log evidence {:.1f}{}{}", tried + 1, fit.log_evidence,
-                     fault.empty() ? "" : "; ", fault);
-      const bool same_again = tried > 0 && best.root.size() > 0 &&
-                              (best.root * (fit.estimate.lambda - best.estimate.lambda)).norm() < 5;
+      report_.detail("start {}: log evidence {:.1f}{}{}", tried + 1, fit.log_evidence, fault.empty() ? "" : "; ",
+                     fault);
+      const bool same_again =
+          tried > 0 && best.root.size() > 0 && (best.root * (fit.estimate.lambda - best.estimate.lambda)).norm() < 5;
       if (tried == 0 ||
           std::pair(fault.empty(), fit.log_evidence) > std::pair(result_.fault.empty(), best.log_evidence)) {
         best = fit;
@@ -158,8 +162,7 @@ class RecordFitter {
       if (wanted + 1 == rest.size()) wanted = rest.size();  // a snapshot alone would tell nothing
       report_.detail("snapshots from t = {:.6g} to {:.6g}", rest[0].time, rest[wanted - 1].time);
       const WindowFit longer = fit_window(setting_, rest.first(wanted), result_.knowledge, fit, report_);
-      const double chance =
-          1.05 + 3 / std::sqrt(static_cast<double>(fit.residuals.size()));  // in the noise's estimate
+      const double chance = 1.05 + 3 / std::sqrt(static_cast<double>(fit.residuals.size()));  // in the noise's estimate
       if (fault_of(rest.first(wanted), longer, 0).empty() &&
           longer.prior.noise < std::max(chance * fit.prior.noise, negligible_misfit)) {
         fit = longer;
@@ -191,8 +194,7 @@ class RecordFitter {
 
 }  // namespace
 
-RecordFit fit_record(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns,
-                     const Report& report) {
+RecordFit fit_record(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns, const Report& report) {
   return RecordFitter(setting, unknowns, report).run();
 }
 

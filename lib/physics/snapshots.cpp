@@ -12,8 +12,8 @@ namespace {
 const Variable& column_for(const Dataset& data, const std::string& name, const Names& others) {
   const Variable* column = data.find_ignoring_case(name);
   if (column == nullptr || (column->name != name && contains(others, column->name))) {
-    fail("there is no column '{}' among {}; check the spelling, or use --rename OLD={}", name,
-         listing(data.names()), name);
+    fail("there is no column '{}' among {}; check the spelling, or use --rename OLD={}", name, listing(data.names()),
+         name);
   }
   return *column;
 }
@@ -24,8 +24,7 @@ Dataset table_of(Dataset data, const std::string& field) {
   const Variable grid = column_for(data, field, {"t", "x"});
   for (const std::string& axis : grid.axes) {
     if (data.coordinate(axis) == nullptr)
-      fail("the axis '{}' of {} has no coordinates; name its axes as in --axes x,t", printable(axis),
-           grid.name);
+      fail("the axis '{}' of {} has no coordinates; name its axes as in --axes x,t", printable(axis), grid.name);
   }
   data.attributes["main"] = grid.name;
   return as_table(data);
@@ -36,8 +35,7 @@ void add_statistics(Record& record) {
   for (const Snapshot& snapshot : record.snapshots) {
     record.points += snapshot.x.size();
     record.mean += std::reduce(snapshot.value.begin(), snapshot.value.end());
-    record.range = {std::min(record.range.low, snapshot.x.front()),
-                    std::max(record.range.high, snapshot.x.back())};
+    record.range = {std::min(record.range.low, snapshot.x.front()), std::max(record.range.high, snapshot.x.back())};
   }
   record.mean /= static_cast<double>(record.points);
   for (const Snapshot& snapshot : record.snapshots) {
@@ -62,12 +60,10 @@ Record read_record(const Dataset& data, const std::string& field, const equation
     if (column == nullptr || column == &observed || !is_real(column->type)) continue;
     const auto [low, high] = std::ranges::minmax(column->numbers());
     if (low < high)
-      fail("the data varies in {}, and this method has only t and x; pick a line with field-convert --select",
-           other);
+      fail("the data varies in {}, and this method has only t and x; pick a line with field-convert --select", other);
   }
   const Variable* noise_column = table.find_ignoring_case(std_name(observed.name));
-  const std::vector<double> noise =
-      noise_column != nullptr ? per_row(*noise_column) : std::vector(value.size(), 1.0);
+  const std::vector<double> noise = noise_column != nullptr ? per_row(*noise_column) : std::vector(value.size(), 1.0);
 
   const auto inside = [&](char axis, double position) {
     const auto range = problem.ranges.find(axis);
@@ -80,8 +76,7 @@ Record read_record(const Dataset& data, const std::string& field, const equation
   for (std::size_t i = 0; i < value.size(); ++i) {
     if (std::isnan(value[i]) || std::isnan(t[i]) || std::isnan(x[i])) continue;
     if (!std::isfinite(value[i] + t[i] + x[i])) fail("row {} holds an infinite number", i + 1);
-    if (!(noise[i] > 0 && noise[i] < infinity))
-      fail("row {}: {} must be above zero", i + 1, std_name(observed.name));
+    if (!(noise[i] > 0 && noise[i] < infinity)) fail("row {}: {} must be above zero", i + 1, std_name(observed.name));
     if (!inside('t', t[i]) || !inside('x', x[i]))
       fail("row {} (t = {:.6g}, x = {:.6g}) lies outside the problem's ranges", i + 1, t[i], x[i]);
     rows.push_back(i);
@@ -93,8 +88,7 @@ Record read_record(const Dataset& data, const std::string& field, const equation
   Record record;
   const double typical_noise = quantile(noises, 0.5);
   for (const std::size_t i : rows) {
-    if (record.snapshots.empty() || t[i] > record.snapshots.back().time)
-      record.snapshots.emplace_back().time = t[i];
+    if (record.snapshots.empty() || t[i] > record.snapshots.back().time) record.snapshots.emplace_back().time = t[i];
     record.snapshots.back().x.push_back(x[i]);
     record.snapshots.back().value.push_back(value[i]);
     record.snapshots.back().weight.push_back(typical_noise / noise[i]);

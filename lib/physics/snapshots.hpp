@@ -23,8 +23,8 @@ struct Record {
   Interval range;     ///< Of x.
 };
 
-/// The observations of `field` in a table with columns t and x, or on a grid with those coordinates. Names
-/// match in any letter case where that is unambiguous, and rows with an empty cell are not observed.
+/// The observations of `field` in a table with columns t and x, or on a grid with those coordinates. Names match in
+/// any letter case where that is unambiguous, and rows with an empty cell are not observed.
 Record read_record(const Dataset& data, const std::string& field, const equation::Problem& problem);
 
 }  // namespace backsolve::physics

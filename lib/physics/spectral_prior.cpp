@@ -39,8 +39,7 @@ SpectralPrior moved(SpectralPrior prior, const Eigen::Vector4d& step, double lea
 SpectralPrior SpectralPrior::squared_exponential(double bandwidth, double noise) {
   constexpr double pivot_in_bandwidths = 2;
   const double decay = square(pivot_in_bandwidths);
-  return {pivot_in_bandwidths * bandwidth, std::log(std::sqrt(2 / pi) / bandwidth) - decay / 2, decay, 2,
-          noise};
+  return {pivot_in_bandwidths * bandwidth, std::log(std::sqrt(2 / pi) / bandwidth) - decay / 2, decay, 2, noise};
 }
 
 double SpectralPrior::log_variance(std::size_t mode) const {
@@ -49,8 +48,8 @@ double SpectralPrior::log_variance(std::size_t mode) const {
 }
 
 Vector SpectralPrior::deviations(Index weights) const {
-  return Vector::NullaryExpr(
-      weights, [&](Index i) { return std::exp(std::clamp(log_variance(mode_of(i)) / 2, -100.0, 7.0)); });
+  return Vector::NullaryExpr(weights,
+                             [&](Index i) { return std::exp(std::clamp(log_variance(mode_of(i)) / 2, -100.0, 7.0)); });
 }
 
 std::size_t SpectralPrior::modes_that_matter(std::size_t points, std::size_t most) const {
@@ -66,8 +65,8 @@ Posterior::Posterior(const LinearModel& model, const SpectralPrior& prior, const
                      const Restraint& restraint)
     : prior_(prior),
       all_weights_(model.weights),
-      weights_(static_cast<Index>(integrate::weight_count(
-          prior.modes_that_matter(100 * model.observations, mode_of(model.weights - 1) + 1)))),
+      weights_(static_cast<Index>(
+          integrate::weight_count(prior.modes_that_matter(100 * model.observations, mode_of(model.weights - 1) + 1)))),
       coefficients_(model.coefficients),
       freedom_(static_cast<double>(model.observations) - static_cast<double>(coefficients_)),
       deviations_(prior.deviations(weights_)) {
@@ -95,8 +94,7 @@ Posterior::Posterior(const LinearModel& model, const SpectralPrior& prior, const
   for (Index p = 0; p < coefficients_; ++p) {
     // So slight that it matters only where the data says nothing, and there it keeps the step finite.
     const double norm = std::max(factor_.col(weights_ + p).norm(), 1e-100);
-    ridge(p, p) =
-        norm * (!restraint.held.empty() && restraint.held[static_cast<std::size_t>(p)] ? 1e8 : 1e-10);
+    ridge(p, p) = norm * (!restraint.held.empty() && restraint.held[static_cast<std::size_t>(p)] ? 1e8 : 1e-10);
   }
   numeric::absorb_rows(view(factor_), view(priors), static_cast<std::size_t>(size));
   numeric::absorb_rows(view(factor_.bottomRightCorner(rest, rest)), view(ridge));
@@ -116,29 +114,24 @@ Vector Posterior::weights() const {
   return all;
 }
 
-Matrix Posterior::coefficient_root() const {
-  return factor_.block(weights_, weights_, coefficients_, coefficients_);
-}
+Matrix Posterior::coefficient_root() const { return factor_.block(weights_, weights_, coefficients_, coefficients_); }
 
 std::pair<Vector, Vector> Posterior::ridge_step(Index p) const {
   const Index size = weights_ + coefficients_;
-  const Vector step = factor_.topLeftCorner(size, size)
-                          .triangularView<Eigen::Upper>()
-                          .solve(Vector::Unit(size, weights_ + p));
+  const Vector step =
+      factor_.topLeftCorner(size, size).triangularView<Eigen::Upper>().solve(Vector::Unit(size, weights_ + p));
   Vector all = Vector::Zero(all_weights_);
   all.head(weights_) = step.head(weights_).cwiseProduct(deviations_);
   return {all, step.tail(coefficients_)};
 }
 
 std::pair<Eigen::Vector4d, double> Posterior::scoring_step(double least_noise) const {
-  // With B = I − the whitened weights' covariance, the evidence has the slope (a_i² − B_ii) / 2 in the log
-  // variance of weight i, and the information B_ij² / 2. Scaling all variances and the noise together gives
-  // the noise's terms.
+  // With B = I − the whitened weights' covariance, the evidence has the slope (a_i² − B_ii) / 2 in the log variance of
+  // weight i, and the information B_ij² / 2. Scaling all variances and the noise together gives the noise's terms.
   const Index unknowns = factor_.rows() - 1;
   Matrix covariance = factor_.topLeftCorner(unknowns, unknowns);
   if (!numeric::invert_from_factor(view(covariance))) return {Eigen::Vector4d::Zero(), 0};
-  Matrix known =
-      -covariance.topLeftCorner(weights_, weights_).selfadjointView<Eigen::Upper>().toDenseMatrix();
+  Matrix known = -covariance.topLeftCorner(weights_, weights_).selfadjointView<Eigen::Upper>().toDenseMatrix();
   known.diagonal().array() += 1;
   const Vector determined = known.diagonal();
   const Vector slopes = (solution_.head(weights_).cwiseAbs2() - determined) / 2;

@@ -9,8 +9,8 @@ namespace backsolve::physics {
 using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
 
-/// A stationary Gaussian process on a periodic box, and the noise on it, for data of unit spread. The
-/// variance of the weights of mode k has the logarithm
+/// A stationary Gaussian process on a periodic box, and the noise on it, for data of unit spread. The variance of the
+/// weights of mode k has the logarithm
 ///
 ///     level − decay · ((k / pivot)^shape − 1) / shape
 ///
@@ -22,8 +22,7 @@ struct SpectralPrior {
   double shape = 2;
   double noise = 0.1;
 
-  /// Unit variance, with the squared-exponential length that is 1 / `bandwidth` of a mode's wavelength over
-  /// 2π.
+  /// Unit variance, with the squared-exponential length that is 1 / `bandwidth` of a mode's wavelength over 2π.
   static SpectralPrior squared_exponential(double bandwidth, double noise);
 
   [[nodiscard]] double log_variance(std::size_t mode) const;
@@ -55,8 +54,8 @@ struct LinearModel {
   std::size_t observations = 0;
 };
 
-/// What holds a step back. Damping pulls the weights towards `around` in the prior's own metric, so it stops
-/// first those that the data hardly sees, whose steps are long and far from linear.
+/// What holds a step back. Damping pulls the weights towards `around` in the prior's own metric, so it stops first
+/// those that the data hardly sees, whose steps are long and far from linear.
 struct Restraint {
   double damping = 0;
   Vector around;
@@ -78,16 +77,16 @@ class Posterior {
   /// Of δλ, with the weights integrated out.
   [[nodiscard]] Matrix coefficient_root() const;
 
-  /// The change of (weights, λ) along the posterior's ridge that moves λ by one standard error, in the p-th
-  /// of its independent directions.
+  /// The change of (weights, λ) along the posterior's ridge that moves λ by one standard error, in the p-th of its
+  /// independent directions.
   [[nodiscard]] std::pair<Vector, Vector> ridge_step(Eigen::Index p) const;
   /// Minus the log volume that integrating out the weights leaves.
   [[nodiscard]] double log_weight_precision() const {
     return factor_.diagonal().head(weights_).array().abs().log().sum();
   }
 
-  /// A step of Fisher scoring towards the prior of greatest evidence, in (level, decay, shape, log noise²),
-  /// and the gain that it promises. The noise is held at `least_noise`.
+  /// A step of Fisher scoring towards the prior of greatest evidence, in (level, decay, shape, log noise²), and the
+  /// gain that it promises. The noise is held at `least_noise`.
   [[nodiscard]] std::pair<Eigen::Vector4d, double> scoring_step(double least_noise) const;
 
  private:
@@ -102,8 +101,7 @@ class Posterior {
   double log_evidence_;
 };
 
-/// Raises the evidence over the prior's four parameters, in at most `steps` steps. Returns the last
-/// posterior.
+/// Raises the evidence over the prior's four parameters, in at most `steps` steps. Returns the last posterior.
 Posterior fit_prior(const LinearModel& model, const Knowledge& known, double least_noise, int steps,
                     SpectralPrior& prior);
 

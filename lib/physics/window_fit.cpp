@@ -13,16 +13,14 @@ double rms(const Vector& values) { return values.norm() / std::sqrt(static_cast<
 
 class WindowFitter {
  public:
-  WindowFitter(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known,
-               WindowFit start)
+  WindowFitter(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known, WindowFit start)
       : setting_(setting), flow_(setting, window), known_(known), fit_(std::move(start)) {
     for (const Snapshot& snapshot : window) points_ += snapshot.x.size();
     limit_ = mode_limit(std::min(points_ / 2, 4 * window[0].x.size() + 40), setting.box);
   }
 
-  /// The joint mode favours flows that stretch the state, since those reach the data with smaller weights.
-  /// Integrating the weights out (Laplace) charges for that by their precision. This is one Newton step on
-  /// that term.
+  /// The joint mode favours flows that stretch the state, since those reach the data with smaller weights. Integrating
+  /// the weights out (Laplace) charges for that by their precision. This is one Newton step on that term.
   Vector marginal_lambda() {
     const auto posterior_at = [&](const Estimate& estimate) {
       return Posterior(flow_.linearise(estimate, fit_.residuals, fit_.resolution), fit_.prior,
@@ -33,11 +31,10 @@ class WindowFitter {
     for (Index p = 0; p < lambda.size(); ++p) {
       constexpr double share = 0.1;
       const auto [weights, coefficients] = centre.ridge_step(p);
-      const Posterior beside = posterior_at(
-          {fit_.estimate.weights + share * weights, fit_.estimate.lambda + share * coefficients});
+      const Posterior beside =
+          posterior_at({fit_.estimate.weights + share * weights, fit_.estimate.lambda + share * coefficients});
       const double slope = (beside.log_weight_precision() - centre.log_weight_precision()) / share;
-      if (std::abs(slope) < 5)
-        lambda -= slope * coefficients;  // beyond that, the Gaussian picture has failed
+      if (std::abs(slope) < 5) lambda -= slope * coefficients;  // beyond that, the Gaussian picture has failed
     }
     return bounded(lambda);
   }
@@ -49,8 +46,7 @@ class WindowFitter {
     for (fit_.iterations = 1; fit_.iterations <= most_iterations; ++fit_.iterations) {
       const LinearModel linear = flow_.linearise(fit_.estimate, fit_.residuals, fit_.resolution);
       if (!linear.factor.allFinite()) break;
-      // The noise falls no faster than the true misfit, or the steps would trust a linearisation that does
-      // not hold.
+      // The noise falls no faster than the true misfit, or the steps would trust a linearisation that does not hold.
       const double floor = std::max(least_noise, (damping_ > 0 ? 0.5 : 0.1) * rms(fit_.residuals));
       const double old_noise = fit_.prior.noise;
       const Knowledge relative{known_.mean - fit_.estimate.lambda, known_.root};
@@ -59,8 +55,7 @@ class WindowFitter {
       fit_.root = posterior.coefficient_root();
       fit_.amplification = flow_.amplification();
       const std::vector<bool> held = at_bounds(posterior.coefficient_step());
-      if (std::ranges::count(held, true) > 0)
-        posterior = Posterior(linear, fit_.prior, relative, {0, {}, held});
+      if (std::ranges::count(held, true) > 0) posterior = Posterior(linear, fit_.prior, relative, {0, {}, held});
       const double movement = (fit_.root * posterior.coefficient_step()).norm();  // in standard errors
       const double gain = descend(linear, relative, held, posterior);
       report.detail(
@@ -69,14 +64,12 @@ class WindowFitter {
           fit_.iterations, fit_.prior.noise, rms(fit_.residuals), movement, damping_, fit_.resolution.modes,
           fit_.resolution.step);
 
-      const bool noise_settled = std::abs(std::log(fit_.prior.noise / old_noise)) < 0.1 &&
-                                 rms(fit_.residuals) < 1.2 * fit_.prior.noise;
-      const bool arrived =
-          noise_settled && ((movement < 0.2 && gain < 2) || (movement < 0.02 && damping_ == 0));
+      const bool noise_settled =
+          std::abs(std::log(fit_.prior.noise / old_noise)) < 0.1 && rms(fit_.residuals) < 1.2 * fit_.prior.noise;
+      const bool arrived = noise_settled && ((movement < 0.2 && gain < 2) || (movement < 0.02 && damping_ == 0));
       stalls = gain < 0.3 && !arrived ? stalls + 1 : 0;
       const bool stuck = stalls >= 2 && !sharpen_tangents();
-      // Where the data is all but exact, the last digits come slowly: stop, and widen the errors by what is
-      // left.
+      // Where the data is all but exact, the last digits come slowly: stop, and widen the errors by what is left.
       const bool near_exact = rms(fit_.residuals) < negligible_misfit;
       if (near_exact && !arrived && (stuck || fit_.iterations >= patience)) {
         fit_.root /= 1 + movement + rms(fit_.residuals) / fit_.prior.noise;
@@ -89,9 +82,8 @@ class WindowFitter {
       }
       const Vector coarse = fit_.residuals;
       if (!resolve()) break;
-      fit_.converged =
-          arrived && (fit_.residuals - coarse).norm() < 2 * discretisation_share() * fit_.prior.noise *
-                                                            std::sqrt(static_cast<double>(points_));
+      fit_.converged = arrived && (fit_.residuals - coarse).norm() < 2 * discretisation_share() * fit_.prior.noise *
+                                                                         std::sqrt(static_cast<double>(points_));
       if (fit_.converged) break;
     }
     fit_.change = flow_.change(fit_.estimate);
@@ -100,17 +92,14 @@ class WindowFitter {
   }
 
  private:
-  /// Of the noise. An error this small moves λ by under a third of a standard error, unless the window is
-  /// long.
+  /// Of the noise. An error this small moves λ by under a third of a standard error, unless the window is long.
   [[nodiscard]] double discretisation_share() const {
     return std::max(0.3 / std::sqrt(static_cast<double>(points_)), 0.02);
   }
 
-  /// Gives the state the weights that its prior needs, and the flow a resolution whose error is far below the
-  /// noise.
+  /// Gives the state the weights that its prior needs, and the flow a resolution whose error is far below the noise.
   bool resolve() {
-    const auto count =
-        static_cast<Index>(integrate::weight_count(fit_.prior.modes_that_matter(points_, limit_)));
+    const auto count = static_cast<Index>(integrate::weight_count(fit_.prior.modes_that_matter(points_, limit_)));
     fit_.estimate.weights.conservativeResizeLike(Vector::Zero(count));
     const std::optional<Vector> residuals =
         flow_.resolve(fit_.estimate, discretisation_share() * fit_.prior.noise, fit_.resolution);
@@ -154,8 +143,7 @@ class WindowFitter {
     const double earlier_damping = std::exchange(damping_, damping_ > 10 ? damping_ / 100 : 0);
     for (int attempt = 0; attempt < 12; ++attempt, damping_ = std::max(10 * damping_, 1.0)) {
       const Posterior target =
-          damping_ > 0 ? Posterior(linear, fit_.prior, relative, {damping_, fit_.estimate.weights, held})
-                       : undamped;
+          damping_ > 0 ? Posterior(linear, fit_.prior, relative, {damping_, fit_.estimate.weights, held}) : undamped;
       const double share = std::ldexp(1.0, -std::max(0, attempt - 3));
       Estimate trial{fit_.estimate.weights + share * (target.weights() - fit_.estimate.weights),
                      bounded(fit_.estimate.lambda + share * target.coefficient_step())};
@@ -163,10 +151,9 @@ class WindowFitter {
       const auto achieved = [&] { return residuals ? present - cost(trial, *residuals) : -infinity; };
       // Early attempts must deliver a fair part of the promise, or a better one may follow.
       const double enough = attempt < 4 && promised > 2 ? 0.1 * promised / (1 + attempt * attempt) : 0;
-      // In a narrow curved valley a good step lands on the wall, and the next one is back on the floor, far
-      // ahead.
-      for (int further = 0; further < 2 && attempt == 0 && promised > 10 && residuals &&
-                            achieved() <= enough && rms(*residuals) < 0.05;
+      // In a narrow curved valley a good step lands on the wall, and the next one is back on the floor, far ahead.
+      for (int further = 0;
+           further < 2 && attempt == 0 && promised > 10 && residuals && achieved() <= enough && rms(*residuals) < 0.05;
            ++further) {
         const LinearModel there = flow_.linearise(trial, *residuals, fit_.resolution);
         const Posterior next(there, fit_.prior, {known_.mean - trial.lambda, known_.root},
@@ -204,18 +191,15 @@ WindowFit fit_window(const FlowSetting& setting, std::span<const Snapshot> windo
 
 Vector marginal_estimate(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known,
                          const WindowFit& fit) {
-  // The shift, in standard errors, is about the noise times the root of the number of weights, and less for
-  // long windows.
-  const bool matters = fit.prior.noise * std::sqrt(static_cast<double>(fit.estimate.weights.size())) > 0.01 &&
-                       window.size() < 20;
+  // The shift, in standard errors, is about the noise times the root of the number of weights, and less for long
+  // windows.
+  const bool matters =
+      fit.prior.noise * std::sqrt(static_cast<double>(fit.estimate.weights.size())) > 0.01 && window.size() < 20;
   return matters ? WindowFitter(setting, window, known, fit).marginal_lambda() : fit.estimate.lambda;
 }
 
 Vector standard_errors(const Matrix& root) {
-  return root.triangularView<Eigen::Upper>()
-      .solve(Matrix::Identity(root.rows(), root.cols()))
-      .rowwise()
-      .stableNorm();
+  return root.triangularView<Eigen::Upper>().solve(Matrix::Identity(root.rows(), root.cols())).rowwise().stableNorm();
 }
 
 }  // namespace backsolve::physics

@@ -53,22 +53,20 @@ Canvas::Canvas(const std::string& format, double width, double height, double do
     fail_usage("a picture may be {} dots on a side; lower --dpi or --panels", longest_side);
   const auto dots = [&](double points) { return static_cast<int>(std::ceil(points * dots_per_point_)); };
   cairo_surface_t* surface =
-      format == "png"
-          ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, dots(width), dots(height))
-          : (format == "pdf" ? cairo_pdf_surface_create_for_stream : cairo_svg_surface_create_for_stream)(
-                append_bytes, &bytes_, width, height);
+      format == "png" ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, dots(width), dots(height))
+                      : (format == "pdf" ? cairo_pdf_surface_create_for_stream : cairo_svg_surface_create_for_stream)(
+                            append_bytes, &bytes_, width, height);
   surface_ = {surface, cairo_surface_destroy};
   context_ = {cairo_create(surface), cairo_destroy};
   cairo_t* context = context_.get();
-  if (format == "pdf")
-    cairo_pdf_surface_set_metadata(surface, CAIRO_PDF_METADATA_CREATE_DATE, "2000-01-01T00:00:00Z");
+  if (format == "pdf") cairo_pdf_surface_set_metadata(surface, CAIRO_PDF_METADATA_CREATE_DATE, "2000-01-01T00:00:00Z");
   if (format == "svg") cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PT);
   if (format == "png") cairo_scale(context, dots_per_point_, dots_per_point_);
   set_colour(context, paper);
   cairo_paint(context);
   cairo_select_font_face(context, "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
-  const std::unique_ptr<cairo_font_options_t, decltype(&cairo_font_options_destroy)> font(
-      cairo_font_options_create(), cairo_font_options_destroy);
+  const std::unique_ptr<cairo_font_options_t, decltype(&cairo_font_options_destroy)> font(cairo_font_options_create(),
+                                                                                          cairo_font_options_destroy);
   cairo_font_options_set_antialias(font.get(), CAIRO_ANTIALIAS_GRAY);
   cairo_font_options_set_hint_metrics(font.get(), CAIRO_HINT_METRICS_OFF);
   cairo_font_options_set_hint_style(font.get(), CAIRO_HINT_STYLE_NONE);
@@ -80,8 +78,7 @@ void Canvas::trace(std::span<const Position> path, Colour colour, double opacity
   set_colour(context_.get(), colour, opacity);
   for (const auto [x, y] : path) {
     // Cairo's fixed-point coordinates wrap around far outside the page.
-    if (std::isfinite(x + y))
-      cairo_line_to(context_.get(), std::clamp(x, -3e4, 3e4), std::clamp(y, -3e4, 3e4));
+    if (std::isfinite(x + y)) cairo_line_to(context_.get(), std::clamp(x, -3e4, 3e4), std::clamp(y, -3e4, 3e4));
     if (!std::isfinite(x + y)) cairo_new_sub_path(context_.get());
   }
 }
@@ -98,8 +95,7 @@ void Canvas::fill(std::span<const Position> outline, Colour colour, double opaci
 }
 
 void Canvas::frame(const Box& box) {
-  line(std::array{box.at(0.5, 0), box.at(1, 0), box.at(1, 1), box.at(0, 1), box.at(0, 0), box.at(0.5, 0)},
-       ink, 0.6);
+  line(std::array{box.at(0.5, 0), box.at(1, 0), box.at(1, 1), box.at(0, 1), box.at(0, 0), box.at(0.5, 0)}, ink, 0.6);
 }
 
 void Canvas::dots(std::span<const Position> centres, Colour colour, double radius) {
@@ -133,8 +129,7 @@ void Canvas::image(const Box& box, Extent extent, std::span<const std::uint32_t>
   cairo_translate(context, box.left, box.top);
   cairo_scale(context, box.width / columns, box.height / rows);
   cairo_set_source_surface(context, picture.get(), 0, 0);
-  const bool shrinks =
-      format_ == "png" && columns > box.width * dots_per_point_ && rows > box.height * dots_per_point_;
+  const bool shrinks = format_ == "png" && columns > box.width * dots_per_point_ && rows > box.height * dots_per_point_;
   cairo_pattern_set_filter(cairo_get_source(context), shrinks ? CAIRO_FILTER_GOOD : CAIRO_FILTER_NEAREST);
   cairo_rectangle(context, 0, 0, columns, rows);
   cairo_fill(context);

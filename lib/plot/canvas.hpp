@@ -26,9 +26,7 @@ struct Box {
   [[nodiscard]] double right() const { return left + width; }
   [[nodiscard]] double bottom() const { return top + height; }
   /// At shares of the width from the left, and of the height from the bottom.
-  [[nodiscard]] Position at(double across, double up) const {
-    return {left + across * width, bottom() - up * height};
-  }
+  [[nodiscard]] Position at(double across, double up) const { return {left + across * width, bottom() - up * height}; }
 };
 
 /// A page in memory, as `png`, `svg` or `pdf`. The same drawing gives the same bytes.

@@ -20,8 +20,7 @@ PlotKind usual_kind(const Dataset& dataset, const PlotOptions& options) {
     return dataset.find("16") != nullptr ? PlotKind::map : PlotKind::curves;  // a wide text grid is a picture
   const Variable main = dataset.main();
   const bool few_rows = main.rank() == 2 && std::ranges::min(main.shape) <= 8;
-  return main.rank() < 2 || few_rows || main.attributes.contains("sample_freq") ? PlotKind::curves
-                                                                                : PlotKind::map;
+  return main.rank() < 2 || few_rows || main.attributes.contains("sample_freq") ? PlotKind::curves : PlotKind::map;
 }
 
 }  // namespace
@@ -34,8 +33,7 @@ std::vector<double> drawn_values(const Variable& variable) {
   if (!is_complex(variable.type)) return variable.numbers();
   const Array values = variable.read().as(Type::complex128);
   std::vector<double> sizes;
-  for (const std::complex<double> value : values.values<std::complex<double>>())
-    sizes.push_back(std::abs(value));
+  for (const std::complex<double> value : values.values<std::complex<double>>()) sizes.push_back(std::abs(value));
   return sizes;
 }
 
@@ -47,9 +45,9 @@ std::string position_label(const Dataset& dataset, const std::string& axis, std:
   const Variable* coordinate = dataset.coordinate(axis);
   if (coordinate == nullptr) return fmt::format("{} {}", axis, index);
   const Array value = coordinate->read(index, 1);
-  const std::string text = is_real(value.type()) ? fmt::format("{:.{}g}", value.numbers()[0],
-                                                               std::abs(value.numbers()[0]) < 1e5 ? 6 : 12)
-                                                 : value.text_at(0);
+  const std::string text = is_real(value.type())
+                               ? fmt::format("{:.{}g}", value.numbers()[0], std::abs(value.numbers()[0]) < 1e5 ? 6 : 12)
+                               : value.text_at(0);
   return std::string(trim(fmt::format("{} = {} {}", axis, text, pretty_units(coordinate->units()))));
 }
 
@@ -81,8 +79,8 @@ Figure compose(const Dataset& input, const PlotOptions& options, Report& report)
       variable = Variable::of(variable.name, variable.axes, *real, variable.units());
   }
   const PlotKind kind = options.kind ? *options.kind : usual_kind(dataset, options);
-  Figure figure{options.title, kind == PlotKind::map ? map_panels(dataset, options, report)
-                                                     : curve_panels(dataset, options, report)};
+  Figure figure{options.title,
+                kind == PlotKind::map ? map_panels(dataset, options, report) : curve_panels(dataset, options, report)};
   if (figure.panels.empty()) fail("it holds nothing to draw");
   return figure;
 }

@@ -41,11 +41,9 @@ Panel finished(Panel panel, const Variable& shown, const PlotOptions& options) {
 
 /// Scattered or few rows are points; a line would claim to know what lies between them.
 bool looks_scattered(const std::vector<double>& x) {
-  if (x.size() < 12 || (!std::ranges::is_sorted(x) && !std::ranges::is_sorted(x, std::greater<>())))
-    return true;
+  if (x.size() < 12 || (!std::ranges::is_sorted(x) && !std::ranges::is_sorted(x, std::greater<>()))) return true;
   std::vector<double> gaps(x.size() - 1);
-  std::transform(x.begin() + 1, x.end(), x.begin(), gaps.begin(),
-                 [](double a, double b) { return std::abs(a - b); });
+  std::transform(x.begin() + 1, x.end(), x.begin(), gaps.begin(), [](double a, double b) { return std::abs(a - b); });
   return x.size() < 2000 && !(quantile(gaps, 0.9) <= 2 * quantile(gaps, 0.1));
 }
 
@@ -56,11 +54,9 @@ Panel grid_panel(const Dataset& dataset, const PlotOptions& options, Report& rep
     fail("'{}' is {}; curves need one or two axes, so cut it with field-convert --slice", main.name,
          describe(main.shape));
   const auto rate = main.attributes.number("sample_freq");
-  std::size_t along = contains(main.axes, "x") && main.shape[index_of(main.axes, "x")] > most_curves
-                          ? index_of(main.axes, "x")
-                          : 0;
-  if (main.rank() == 2 && main.shape[along] <= most_curves && main.shape[1 - along] > most_curves)
-    along = 1 - along;
+  std::size_t along =
+      contains(main.axes, "x") && main.shape[index_of(main.axes, "x")] > most_curves ? index_of(main.axes, "x") : 0;
+  if (main.rank() == 2 && main.shape[along] <= most_curves && main.shape[1 - along] > most_curves) along = 1 - along;
   if (!options.x.empty()) along = index_of(main.axes, options.x);
   if (along == main.rank()) fail("'{}' has no axis '{}'", main.name, printable(options.x));
   const std::size_t count = main.size() / std::max<std::size_t>(1, main.shape[along]);
@@ -80,9 +76,8 @@ Panel grid_panel(const Dataset& dataset, const PlotOptions& options, Report& rep
     const auto line = [&](const Variable& variable) {
       return drawn_values(main.rank() == 1 ? variable : take_evenly(variable, 1 - along, index, 1));
     };
-    panel.curves.push_back(
-        {count > 1 ? position_label(dataset, main.axes[1 - along], index) : "", x, line(main),
-         spread != nullptr && spread->shape == main.shape ? line(*spread) : std::vector<double>{}});
+    panel.curves.push_back({count > 1 ? position_label(dataset, main.axes[1 - along], index) : "", x, line(main),
+                            spread != nullptr && spread->shape == main.shape ? line(*spread) : std::vector<double>{}});
   }
   return finished(panel, main, options);
 }
@@ -110,13 +105,11 @@ const Variable& column_named(const Dataset& table, const std::string& name) {
   return column != nullptr ? *column : table.at(name);
 }
 
-/// The user's columns, or else: x (or the first) across, a curve per t, and y (or the main one, or all
-/// others) up.
+/// The user's columns, or else: x (or the first) across, a curve per t, and y (or the main one, or all others) up.
 PlotOptions with_columns(const Dataset& table, PlotOptions options) {
   Names free;
   for (const Variable& column : table.variables) {
-    if (column.rank() == 1 && column.type != Type::text && !column.name.ends_with("_std"))
-      free.push_back(column.name);
+    if (column.rank() == 1 && column.type != Type::text && !column.name.ends_with("_std")) free.push_back(column.name);
   }
   if (options.x.empty() && free.size() > 1) options.x = contains(free, "x") ? "x" : free[0];
   if (options.by.empty() && options.x == "x" && contains(free, "t") && free.size() > 2) options.by = "t";
@@ -166,8 +159,7 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
                   Array::of(x).take(0, members).numbers(),
                   values.take(0, members).numbers(),
                   {}};
-      if (!options.by.empty())
-        curve.label = trim(fmt::format("{} {} = {:.12g}", curve.label, options.by, key));
+      if (!options.by.empty()) curve.label = trim(fmt::format("{} {} = {:.12g}", curve.label, options.by, key));
       if (spreads.size() == rows) curve.spread = spreads.take(0, members).numbers();
       curve.as_points = looks_scattered(curve.x);
       panel.curves.push_back(std::move(curve));
@@ -183,15 +175,13 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
 }  // namespace
 
 std::vector<Panel> curve_panels(const Dataset& dataset, const PlotOptions& options, Report& report) {
-  const bool has_coefficients = dataset.find("parameter") != nullptr && dataset.find("estimate") != nullptr &&
-                                dataset.find("std") != nullptr;
+  const bool has_coefficients =
+      dataset.find("parameter") != nullptr && dataset.find("estimate") != nullptr && dataset.find("std") != nullptr;
   if (has_coefficients && is_table(dataset) && options.y.empty()) return coefficient_panels(dataset, options);
-  const bool has_columns =
-      is_table(dataset) && std::ranges::none_of(dataset.variables, [](const Variable& column) {
-        return column.attributes.contains("sample_freq");
-      });
-  if (has_columns || !options.y.empty() || !options.by.empty())
-    return table_panels(as_table(dataset), options, report);
+  const bool has_columns = is_table(dataset) && std::ranges::none_of(dataset.variables, [](const Variable& column) {
+                             return column.attributes.contains("sample_freq");
+                           });
+  if (has_columns || !options.y.empty() || !options.by.empty()) return table_panels(as_table(dataset), options, report);
   return {grid_panel(dataset, options, report)};
 }
 

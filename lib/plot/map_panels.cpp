@@ -24,10 +24,7 @@ Side side_of(const Dataset& dataset, const std::string& name, std::size_t length
   const Variable* coordinate = dataset.coordinate(name);
   if (coordinate == nullptr || !is_real(coordinate->type)) {
     const std::string label = name == "x" || name == "y" ? labelled(name, "pixels") : name;
-    return {{label, {-0.5, static_cast<double>(length) - 0.5}, true, true},
-            thinned(length, longest_side),
-            false,
-            ""};
+    return {{label, {-0.5, static_cast<double>(length) - 0.5}, true, true}, thinned(length, longest_side), false, ""};
   }
   const std::vector<double> values = coordinate->numbers();
   require_finite(*coordinate, 0, coordinate->read());
@@ -39,17 +36,15 @@ Side side_of(const Dataset& dataset, const std::string& name, std::size_t length
   bool even = length <= longest_side;
   for (std::size_t i = 0; i < length; ++i)
     even = even && std::abs(values[order[i]] - low - static_cast<double>(i) * step) <= 0.05 * step;
-  Side side{
-      {labelled(name, coordinate->units()), drawable({low - step / 2, values[order.back()] + step / 2})},
-      order,
-      true,
-      coordinate->units()};
+  Side side{{labelled(name, coordinate->units()), drawable({low - step / 2, values[order.back()] + step / 2})},
+            order,
+            true,
+            coordinate->units()};
   if (even) return side;
   side.cells.resize(longest_side / 2);
   for (std::size_t cell = 0, at = 0; cell < side.cells.size(); ++cell) {
-    const double position =
-        std::lerp(side.axis.range.low, side.axis.range.high,
-                  (static_cast<double>(cell) + 0.5) / static_cast<double>(side.cells.size()));
+    const double position = std::lerp(side.axis.range.low, side.axis.range.high,
+                                      (static_cast<double>(cell) + 0.5) / static_cast<double>(side.cells.size()));
     while (at + 1 < length && 2 * position > values[order[at]] + values[order[at + 1]]) ++at;
     side.cells[cell] = order[at];
   }
@@ -87,8 +82,7 @@ std::vector<Panel> plain_panels(const Dataset& dataset, const Variable& variable
     Array values = stack.read(item, 1).reshaped({variable.shape[last - 1], variable.shape[last]});
     if (turned) values = values.transposed();
     values = values.take(0, up.cells).take(1, across.cells);
-    Panel& panel =
-        panels.emplace_back(Panel{item_label(dataset, variable, item), across.axis, up.axis, 0.75, {}, {}});
+    Panel& panel = panels.emplace_back(Panel{item_label(dataset, variable, item), across.axis, up.axis, 0.75, {}, {}});
     if (to_scale) panel.aspect = std::clamp(size(up) / size(across), 0.1, 3.0);
     panel.map = {{up.cells.size(), across.cells.size()},
                  drawn_values(Variable::of(variable.name, {}, values)),
@@ -110,14 +104,13 @@ void set_scales(const Variable& variable, const PlotOptions& options, std::vecto
   const Interval range = common_range(panels);
   const bool in_decibels = field::LevelScale::applies_to(variable) && !options.linear;
   const bool is_hot = is_temperature_unit(variable.units()) || variable.attributes.contains("quantity");
-  const bool is_signed =
-      !is_hot && std::min(-range.low, range.high) > 0.25 * std::max(-range.low, range.high);
+  const bool is_signed = !is_hot && std::min(-range.low, range.high) > 0.25 * std::max(-range.low, range.high);
   const field::LevelScale level(variable, range.high);
   for (Panel& panel : panels) {
     if (!panel.map) continue;
     Map& map = *panel.map;
-    map.colours = options.colours.value_or(is_hot ? Colours::inferno
-                                                  : (is_signed ? Colours::diverging : Colours::viridis));
+    map.colours =
+        options.colours.value_or(is_hot ? Colours::inferno : (is_signed ? Colours::diverging : Colours::viridis));
     const double reach = std::max(-range.low, range.high);
     Interval own = map.colours == Colours::diverging && is_signed ? Interval{-reach, reach} : range;
     if (in_decibels) {
@@ -141,8 +134,7 @@ std::vector<Panel> map_panels(const Dataset& dataset, const PlotOptions& options
   const std::size_t count = as_stack(main, 2).rows();
   const Indices items = thinned(count, options.panels);
   if (items.size() < count)
-    report.note("{} of {} maps are drawn; raise --panels, or choose with field-convert --slice", items.size(),
-                count);
+    report.note("{} of {} maps are drawn; raise --panels, or choose with field-convert --slice", items.size(), count);
   std::vector<Panel> panels = plain_panels(dataset, main, items);
   set_scales(main, options, panels);
 

@@ -28,9 +28,7 @@ double widest_mark(const Ticks& ticks) {
   return digit_width * static_cast<double>(characters);
 }
 
-Ticks vertical_ticks(const Axis& axis, double height) {
-  return choose_ticks(axis, std::clamp(height / 22, 3.0, 9.0));
-}
+Ticks vertical_ticks(const Axis& axis, double height) { return choose_ticks(axis, std::clamp(height / 22, 3.0, 9.0)); }
 
 /// The room that an upright axis takes beside its box.
 double vertical_axis_width(const Axis& axis, double height) {
@@ -46,16 +44,14 @@ void draw_vertical_axis(Canvas& canvas, const Box& box, const Axis& axis, double
     canvas.line(std::array{Position{edge, y}, Position{edge + side * tick_length, y}}, ink, 0.6);
     canvas.text(tick.label, {edge + side * (tick_length + 2), y}, side < 0 ? 1 : 0, tick_font);
   }
-  const double size = std::clamp(label_font * (box.height + 30) / canvas.text_width(ticks.label, label_font),
-                                 6.0, label_font);
-  canvas.text(ticks.label,
-              {edge + side * (tick_length + widest_mark(ticks) + label_font + 2), box.at(0, 0.5).y}, 0.5,
+  const double size =
+      std::clamp(label_font * (box.height + 30) / canvas.text_width(ticks.label, label_font), 6.0, label_font);
+  canvas.text(ticks.label, {edge + side * (tick_length + widest_mark(ticks) + label_font + 2), box.at(0, 0.5).y}, 0.5,
               size, true);
 }
 
 void draw_horizontal_axis(Canvas& canvas, const Box& box, const Axis& axis) {
-  const Ticks ticks =
-      choose_ticks(axis, std::min(9.0, box.width / (widest_mark(choose_ticks(axis, 8)) + 12)));
+  const Ticks ticks = choose_ticks(axis, std::min(9.0, box.width / (widest_mark(choose_ticks(axis, 8)) + 12)));
   for (const Tick& tick : ticks.marks) {
     const Position foot = box.at(tick.share, 0);
     canvas.line(std::array{foot, Position{foot.x, foot.y + tick_length}}, ink, 0.6);
@@ -75,8 +71,7 @@ void draw_map(Canvas& canvas, const Box& box, const Map& map) {
   for (std::size_t row = map.extent.rows; row-- > 0;) {
     for (const double value : std::span(map.values).subspan(row * map.extent.columns, map.extent.columns)) {
       const double depth = 1 - std::clamp(share_of(map.scale, value), 0.0, 1.0);
-      cells.push_back(std::isnan(depth) ? opaque | paper
-                                        : ramp[static_cast<std::size_t>(depth * (shades - 1))]);
+      cells.push_back(std::isnan(depth) ? opaque | paper : ramp[static_cast<std::size_t>(depth * (shades - 1))]);
     }
   }
   canvas.image(box, map.extent, cells);
@@ -141,8 +136,7 @@ void draw_legend(Canvas& canvas, const Box& box, const Panel& panel) {
     const bool is_band = i >= panel.curves.size() || panel.curves[i].label.empty();
     const double thickness = !is_band ? 3 : (panel.curves[0].as_points ? 0.8 : 7);
     const Box swatch{box.right() + bar_gap,
-                     box.top + legend_row * static_cast<double>(i) + (legend_row - thickness) / 2, 10,
-                     thickness};
+                     box.top + legend_row * static_cast<double>(i) + (legend_row - thickness) / 2, 10, thickness};
     canvas.fill(std::array{swatch.at(0, 0), swatch.at(1, 0), swatch.at(1, 1), swatch.at(0, 1)},
                 curve_colour(is_band ? 0 : i), thickness > 3 ? 0.22 : 1);
     canvas.text(entries[i], {swatch.right() + 4, swatch.at(0, 0.5).y}, 0, tick_font);
@@ -167,8 +161,8 @@ void draw_panel(Canvas& canvas, const Box& box, const Panel& panel) {
 std::string render(const Figure& figure, const std::string& format, const PageOptions& options) {
   const std::size_t count = figure.panels.size();
   const double aspect = std::ranges::max_element(figure.panels, {}, &Panel::aspect)->aspect;
-  const auto wanted_columns = static_cast<std::size_t>(
-      std::ceil(std::sqrt(static_cast<double>(count) * std::min(aspect + 0.3, 1.0))));
+  const auto wanted_columns =
+      static_cast<std::size_t>(std::ceil(std::sqrt(static_cast<double>(count) * std::min(aspect + 0.3, 1.0))));
   const std::size_t rows = ceil_div(count, count <= 3 && aspect > 0.5 ? count : wanted_columns);
   const std::size_t columns = ceil_div(count, rows);
   const double usual_width = (count == 1 ? 110 : (columns <= 2 ? 70 : 52)) / std::max(1.0, aspect);
@@ -180,8 +174,7 @@ std::string render(const Figure& figure, const std::string& format, const PageOp
   double top = 8;
   for (const Panel& panel : figure.panels) {
     left = std::max(left, vertical_axis_width(panel.y, height));
-    if (panel.map)
-      right = std::max(right, bar_gap + bar_width + vertical_axis_width(panel.map->scale, height) + 4);
+    if (panel.map) right = std::max(right, bar_gap + bar_width + vertical_axis_width(panel.map->scale, height) + 4);
     for (const std::string& entry : legend_of(panel))
       right = std::max(right, bar_gap + 18 + digit_width * static_cast<double>(printable(entry).size()));
     if (!panel.title.empty()) top = 20;
@@ -190,13 +183,12 @@ std::string render(const Figure& figure, const std::string& format, const PageOp
   const Position cell{left + width + right, top + height + 33};
   const double page_width = cell.x * static_cast<double>(columns);
   Canvas canvas(format, page_width, heading + cell.y * static_cast<double>(rows), options.dots_per_inch);
-  canvas.text(
-      figure.title, {page_width / 2, title_font + 2}, 0.5,
-      std::min(title_font, title_font * (page_width - 10) / canvas.text_width(figure.title, title_font)));
+  canvas.text(figure.title, {page_width / 2, title_font + 2}, 0.5,
+              std::min(title_font, title_font * (page_width - 10) / canvas.text_width(figure.title, title_font)));
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = i / columns;
-    const Box box{cell.x * static_cast<double>(i % columns) + left,
-                  heading + cell.y * static_cast<double>(row) + top, width, figure.panels[i].aspect * width};
+    const Box box{cell.x * static_cast<double>(i % columns) + left, heading + cell.y * static_cast<double>(row) + top,
+                  width, figure.panels[i].aspect * width};
     draw_panel(canvas, box, figure.panels[i]);
   }
   return canvas.finish();

@@ -11,8 +11,7 @@ namespace {
 std::string superscript(int exponent) {
   constexpr std::array digits{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
   std::string text;
-  for (const char c : std::to_string(exponent))
-    text += c == '-' ? "⁻" : digits.at(static_cast<std::size_t>(c - '0'));
+  for (const char c : std::to_string(exponent)) text += c == '-' ? "⁻" : digits.at(static_cast<std::size_t>(c - '0'));
   return text;
 }
 
@@ -31,13 +30,11 @@ Ticks choose_ticks(const Axis& axis, double most) {
   const int size = static_cast<int>(std::floor(std::log10(std::max(std::abs(low), std::abs(high)))));
   const int exponent = size > 4 || size < -3 ? size : 0;
   if (exponent != 0) ticks.label += "  ×10" + superscript(exponent);
-  for (auto n = std::llround(std::ceil(low / step - 1e-9)); static_cast<double>(n) <= high / step + 1e-9;
-       ++n) {
+  for (auto n = std::llround(std::ceil(low / step - 1e-9)); static_cast<double>(n) <= high / step + 1e-9; ++n) {
     const double value = static_cast<double>(n) * step;
     const std::string digits =
         fmt::format("{:.{}f}", std::abs(value) / std::pow(10.0, exponent), std::max(0, exponent - decade));
-    ticks.marks.push_back(
-        {(value - axis.range.low) / (axis.range.high - axis.range.low), (n < 0 ? "−" : "") + digits});
+    ticks.marks.push_back({(value - axis.range.low) / (axis.range.high - axis.range.low), (n < 0 ? "−" : "") + digits});
   }
   return ticks;
 }

@@ -13,9 +13,8 @@ struct DeconvolveOptions {
   Method method;
 };
 
-/// Minimises ‖g − H f‖² + λ R(f) for each frame, sample or frequency of the input. H is the matrix or the
-/// point-spread function of the options, or else what the input's model describes; the stages that it undoes
-/// leave the model.
+/// Minimises ‖g − H f‖² + λ R(f) for each frame, sample or frequency of the input. H is the matrix or the point-spread
+/// function of the options, or else what the input's model describes; the stages that it undoes leave the model.
 Dataset deconvolve(const Dataset& input, const DeconvolveOptions& options, Report& report);
 
 // The three kinds of problem.

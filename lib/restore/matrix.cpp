@@ -15,8 +15,7 @@ ItemSolver matrix_solver(const Array& matrix, const Method& method) {
 
 }  // namespace
 
-Dataset solve_with_matrix(const Dataset& input, const Variable& matrix, const Method& method,
-                          Report& report) {
+Dataset solve_with_matrix(const Dataset& input, const Variable& matrix, const Method& method, Report& report) {
   const Method settled = method.settled(inverse::Prior::l1, Solver::working_set);
   if (method.prior && !is_pointwise(*method.prior))
     fail_usage("with --matrix, f is no picture: the priors are l1 and non-negative");
@@ -26,8 +25,8 @@ Dataset solve_with_matrix(const Dataset& input, const Variable& matrix, const Me
   const std::size_t rows = matrix.shape[0];
   const bool is_single = data.size() == rows && (data.rank() != 2 || data.shape[1] != rows);
   if (!is_single && (data.rank() != 2 || data.shape[1] != rows)) {
-    fail("'{}' is {}, and a matrix of {} needs {} values, or samples x {}", printable(data.name),
-         describe(data.shape), describe(matrix.shape), rows, rows);
+    fail("'{}' is {}, and a matrix of {} needs {} values, or samples x {}", printable(data.name), describe(data.shape),
+         describe(matrix.shape), rows, rows);
   }
   const Type type = method.precision == Precision::single ? Type::float32 : Type::float64;
   const Array values = matrix.read().as(type);

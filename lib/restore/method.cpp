@@ -81,18 +81,16 @@ Solutions solve_items(const Variable& data, std::size_t size, Type type, const M
       if (summary.termination == Termination::diverged)
         report.doubt("the deconvolution diverged; try --precision double");
       if (summary.termination == Termination::iteration_limit && !method.iterations) {
-        report.doubt(
-            fmt::format("the deconvolution did not converge in {} iterations; raise --lambda or --iterations",
-                        summary.iterations));
+        report.doubt(fmt::format("the deconvolution did not converge in {} iterations; raise --lambda or --iterations",
+                                 summary.iterations));
       }
     }
     return std::vector{solutions, misfits};
   };
   report.note_later([=] {
     return fmt::format("{} prior, lambda {}; {}, {} iterations; rms misfit {}",
-                       choice_name(method.prior.value_or(Prior::l1), inverse::prior_names),
-                       describe(tally->lambda), choice_name(method.solver, solver_names),
-                       describe(tally->iterations), describe(tally->misfit));
+                       choice_name(method.prior.value_or(Prior::l1), inverse::prior_names), describe(tally->lambda),
+                       choice_name(method.solver, solver_names), describe(tally->iterations), describe(tally->misfit));
   });
   report.note_later([=] {
     return tally->sharper_than_blur ? "the picture is sharper than this blur allows, so lambda was raised; a "

@@ -29,8 +29,8 @@ struct Method {
   /// The user's limits, over the solver's own.
   [[nodiscard]] inverse::Stopping stopping(inverse::Stopping defaults) const;
 
-  /// With the prior and the solver settled; `sparse_solver` serves the pointwise priors. Fails if they do not
-  /// go together.
+  /// With the prior and the solver settled; `sparse_solver` serves the pointwise priors. Fails if they do not go
+  /// together.
   [[nodiscard]] Method settled(inverse::Prior usual_prior, Solver sparse_solver) const;
 };
 
@@ -50,9 +50,8 @@ struct Solutions {
   Variable misfits;  ///< (item)
 };
 
-/// The solutions for each row of `data`. Threads take an item each where there are
-/// enough, with a solver of their own from `make_solver`. The summary, and a doubt where the method's own
-/// limit cut it short, go to the report.
+/// The solutions for each row of `data`. Threads take an item each where there are enough, with a solver of their own
+/// from `make_solver`. The summary, and a doubt where the method's own limit cut it short, go to the report.
 Solutions solve_items(const Variable& data, std::size_t size, Type type, const Method& method,
                       const std::function<ItemSolver()>& make_solver, Report& report);
 

@@ -32,26 +32,23 @@ class PictureSolver {
         top_((frame_.rows - optics.scene.rows) / 2),
         left_((frame_.columns - optics.scene.columns) / 2),
         f_(frame_.size()) {
-    if (!is_pointwise(prior_))
-      filters_.emplace(prior_, frame_, optics.boundary == inverse::Boundary::periodic);
+    if (!is_pointwise(prior_)) filters_.emplace(prior_, frame_, optics.boundary == inverse::Boundary::periodic);
     if (filters_ && method.solver == Solver::admm)
       admm_.emplace(*forward_, *filters_, numeric::Window{optics.scene, top_, left_});
     if (!method.lambda || (!method.iterations && !method.tolerance)) analyser_.emplace(*forward_, optics);
   }
 
   Outcome solve(std::size_t index, const Array& picture, const Array& scene) {
-    // Blur keeps constants and the filter priors ignore them, so the mean is set aside, to spare the
-    // precision.
+    // Blur keeps constants and the filter priors ignore them, so the mean is set aside, to spare the precision.
     const std::vector<double> values = picture.numbers();
     const auto count = static_cast<double>(values.size());
     const double offset =
         filters_ ? numeric::sum_of(values.size(), [&](std::size_t i) { return values[i]; }) / count : 0;
-    const double spread = std::sqrt(
-        numeric::sum_of(values.size(), [&](std::size_t i) { return square(values[i] - offset); }) / count);
+    const double spread =
+        std::sqrt(numeric::sum_of(values.size(), [&](std::size_t i) { return square(values[i] - offset); }) / count);
     const double scale = spread > 0 ? std::exp2(std::round(std::log2(spread))) : 1;
     Buffer<T> g(values.size());
-    std::ranges::transform(values, g.begin(),
-                           [=](double value) { return static_cast<T>((value - offset) / scale); });
+    std::ranges::transform(values, g.begin(), [=](double value) { return static_cast<T>((value - offset) / scale); });
 
     inverse::PictureStatistics statistics = analyser_ ? analyser_->analyse(g) : inverse::PictureStatistics{};
     statistics.noise = std::max(statistics.noise, least_noise);
@@ -65,8 +62,7 @@ class PictureSolver {
     outcome.summary = minimise(g, outcome.lambda, statistics.noise);
     outcome.misfit = scale * std::sqrt(inverse::misfit<T>(*forward_, f_, g) / count);
     outcome.lambda *= scale;
-    if (!(outcome.misfit <= 2 * spread + 1e-3 * scale))
-      outcome.summary.termination = inverse::Termination::diverged;
+    if (!(outcome.misfit <= 2 * spread + 1e-3 * scale)) outcome.summary.termination = inverse::Termination::diverged;
 
     if (scene.type() == Type::float32) {
       copy_scene(offset, scale, scene.values<float>().data());
@@ -81,19 +77,16 @@ class PictureSolver {
   void copy_scene(double offset, double scale, Stored* out) const {
     for (std::size_t y = 0; y < optics_.scene.rows; ++y) {
       const T* row = &f_[(top_ + y) * frame_.columns + left_];
-      for (std::size_t x = 0; x < optics_.scene.columns; ++x)
-        *out++ = static_cast<Stored>(offset + scale * row[x]);
+      for (std::size_t x = 0; x < optics_.scene.columns; ++x) *out++ = static_cast<Stored>(offset + scale * row[x]);
     }
   }
 
-  /// A filter prior is a Laplace law on details of the size σ / √weight, whence λ ∝ σ·√weight; the factors
-  /// did best on real thermal pictures. For l1, the threshold is twice the noise that reaches an entry
-  /// through Hᵀ.
+  /// A filter prior is a Laplace law on details of the size σ / √weight, whence λ ∝ σ·√weight; the factors did best on
+  /// real thermal pictures. For l1, the threshold is twice the noise that reaches an entry through Hᵀ.
   [[nodiscard]] double automatic_lambda(const inverse::PictureStatistics& statistics) const {
     if (prior_ == Prior::non_negative) return 0;
     if (filters_)
-      return (prior_ == Prior::hessian ? 1.5 : 4.5) * statistics.noise *
-             std::sqrt(statistics.laplacian_weight);
+      return (prior_ == Prior::hessian ? 1.5 : 4.5) * statistics.noise * std::sqrt(statistics.laplacian_weight);
     Buffer<T> column(forward_->output_size());
     const std::size_t centre = frame_.rows / 2 * frame_.columns + frame_.columns / 2;
     forward_->columns({&centre, 1}, column);
@@ -126,8 +119,7 @@ class PictureSolver {
       std::ranges::fill(f_, 0);
     }
     // The picture has a spread near 1. Steps far below its noise change nothing that is real.
-    if (admm_)
-      return admm_->solve(g, lambda, method_.stopping({1200, std::clamp(0.02 * noise, 1e-4, 1e-3), 520}), f_);
+    if (admm_) return admm_->solve(g, lambda, method_.stopping({1200, std::clamp(0.02 * noise, 1e-4, 1e-3), 520}), f_);
     inverse::FistaOptions<T> options{prior_,
                                      filters_ ? &*filters_ : nullptr,
                                      lambda,

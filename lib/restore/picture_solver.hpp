@@ -5,8 +5,8 @@
 
 namespace backsolve::restore {
 
-/// Restores one picture after another through the same optics. The method's prior and solver must be settled.
-/// λ and the stopping point follow each picture's noise and roughness unless they are given.
+/// Restores one picture after another through the same optics. The method's prior and solver must be settled. λ and
+/// the stopping point follow each picture's noise and roughness unless they are given.
 ItemSolver picture_solver(const inverse::Optics& optics, const Method& method);
 
 }  // namespace backsolve::restore

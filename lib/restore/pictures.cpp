@@ -7,8 +7,8 @@
 namespace backsolve::restore {
 namespace {
 
-/// Optics blur radiance, not temperature. This converts between the two, with radiance in units of what one
-/// kelvin adds at 30 °C, so that λ means much the same for both.
+/// Optics blur radiance, not temperature. This converts between the two, with radiance in units of what one kelvin
+/// adds at 30 °C, so that λ means much the same for both.
 struct RadianceScale {
   infrared::Response response;
   UnitConversion kelvin;
@@ -33,12 +33,10 @@ struct RadianceScale {
 
 std::optional<RadianceScale> radiance_scale(const Dataset& input, const Variable& picture) {
   const infrared::Quantity quantity = infrared::quantity_of(input, picture);
-  if (quantity != infrared::Quantity::apparent && quantity != infrared::Quantity::true_temperature)
-    return std::nullopt;
+  if (quantity != infrared::Quantity::apparent && quantity != infrared::Quantity::true_temperature) return std::nullopt;
   const Stage* radiometry = input.stage("radiometry");
-  return RadianceScale{
-      infrared::Response::from(radiometry != nullptr ? radiometry->attributes : picture.attributes),
-      infrared::to_kelvin(picture, "")};
+  return RadianceScale{infrared::Response::from(radiometry != nullptr ? radiometry->attributes : picture.attributes),
+                       infrared::to_kelvin(picture, "")};
 }
 
 }  // namespace
@@ -53,14 +51,12 @@ Dataset deconvolve_pictures(const Dataset& input, const DeconvolveOptions& optio
   const bool is_map = input.stage("beamformer") != nullptr;
   const Method method =
       options.method.settled(is_map ? inverse::Prior::non_negative : inverse::Prior::hessian, Solver::fista);
-  const Type type =
-      method.precision == Precision::double_precision ? Type::float64 : floating_type(picture.type);
+  const Type type = method.precision == Precision::double_precision ? Type::float64 : floating_type(picture.type);
 
   const std::optional<RadianceScale> scale = radiance_scale(input, picture);
-  const Variable linear =
-      scale ? scale->converted(picture, Type::float64, &RadianceScale::radiance) : picture;
-  report.note("{}{}, point-spread function of {}, {} boundary{}", describe(picture.shape),
-              scale ? " as radiance" : "", describe(optics.psf.value_or(inverse::Psf{}).extent.shape()),
+  const Variable linear = scale ? scale->converted(picture, Type::float64, &RadianceScale::radiance) : picture;
+  report.note("{}{}, point-spread function of {}, {} boundary{}", describe(picture.shape), scale ? " as radiance" : "",
+              describe(optics.psf.value_or(inverse::Psf{}).extent.shape()),
               choice_name(optics.boundary, inverse::boundary_names),
               optics.decimation > 1 ? ", to " + describe(optics.scene.shape()) : "");
   Variable scene = solve_items(

@@ -8,8 +8,8 @@ namespace backsolve::restore {
 namespace {
 
 constexpr double steps_in_beam = 8;
-/// Beside the strongest: 25 dB. Without the diagonal, sources spread evenly add up to no map at all, so plain
-/// least squares would add any amount of them for the slightest gain. A small penalty keeps them out.
+/// Beside the strongest: 25 dB. Without the diagonal, sources spread evenly add up to no map at all, so plain least
+/// squares would add any amount of them for the slightest gain. A small penalty keeps them out.
 constexpr double faintest_source = 0.003;
 
 struct MapProblem {
@@ -25,9 +25,8 @@ struct MapProblem {
     if (std::isnan(lines[index])) return {{inverse::Termination::converged}};
     // Squares of powers in Pa² would underflow single precision.
     const auto given = map.values<float>();
-    const float scale =
-        std::max(std::numeric_limits<float>::min(),
-                 std::abs(std::ranges::max(given, {}, [](float value) { return std::abs(value); })));
+    const float scale = std::max(std::numeric_limits<float>::min(),
+                                 std::abs(std::ranges::max(given, {}, [](float value) { return std::abs(value); })));
     Buffer<float> g(given.size());
     std::ranges::transform(given, g.begin(), [=](float value) { return value / scale; });
     const acoustic::FinerGrid places(points, grid, beam_at_1kHz * 1000 / lines[index] / steps_in_beam);
@@ -52,19 +51,16 @@ struct MapProblem {
   }
 };
 
-/// Wavelength × distance / aperture at 1 kHz: about the width of the beam, within which a real source
-/// spreads.
+/// Wavelength × distance / aperture at 1 kHz: about the width of the beam, within which a real source spreads.
 double beam_width(const acoustic::MicrophoneArray& array, const acoustic::Points& points) {
   const auto centre = [](const acoustic::Points& all) {
     acoustic::Point mean{};
     for (const acoustic::Point& point : all) {
-      for (std::size_t axis = 0; axis < 3; ++axis)
-        mean.at(axis) += point.at(axis) / static_cast<double>(all.size());
+      for (std::size_t axis = 0; axis < 3; ++axis) mean.at(axis) += point.at(axis) / static_cast<double>(all.size());
     }
     return mean;
   };
-  return array.sound_speed / 1000 * acoustic::distance(centre(array.microphones), centre(points)) /
-         array.aperture();
+  return array.sound_speed / 1000 * acoustic::distance(centre(array.microphones), centre(points)) / array.aperture();
 }
 
 /// (map × line, point): each line's own unclipped map.
@@ -74,9 +70,8 @@ Variable line_maps(const Variable& power, const Variable& offsets, std::size_t l
     for (std::size_t row = 0; row < slab.shape()[0]; ++row) {
       std::ranges::transform(slab.rows(row, 1).as(Type::float32).values<float>(),
                              power.read((first + row) / lines_per_map, 1).as(Type::float32).values<float>(),
-                             maps.rows(row, 1).values<float>().begin(), [=](float offset, float sum) {
-                               return offset + sum / static_cast<float>(lines_per_map);
-                             });
+                             maps.rows(row, 1).values<float>().begin(),
+                             [=](float offset, float sum) { return offset + sum / static_cast<float>(lines_per_map); });
     }
     return maps;
   });
@@ -109,10 +104,8 @@ Dataset deconvolve_source_maps(const Dataset& input, const Method& method, Repor
   const auto problem = std::make_shared<MapProblem>();
   problem->beamformer = acoustic::beamformer_of(input);
   problem->method = method.settled(inverse::Prior::non_negative, Solver::working_set);
-  if (method.prior && !is_pointwise(*method.prior))
-    fail_usage("for a source map the priors are non-negative and l1");
-  if (method.precision == Precision::double_precision)
-    fail_usage("source maps are deconvolved in single precision");
+  if (method.prior && !is_pointwise(*method.prior)) fail_usage("for a source map the priors are non-negative and l1");
+  if (method.precision == Precision::double_precision) fail_usage("source maps are deconvolved in single precision");
   const Variable power = input.main();
   const Stage& stage = *input.stage("beamformer");
   const Variable& offsets = stage.at("line_offset");
@@ -120,8 +113,7 @@ Dataset deconvolve_source_maps(const Dataset& input, const Method& method, Repor
   problem->points = acoustic::focus_points(input, power);
   const std::size_t size = problem->points.size();
   const std::size_t maps = power.size() / size;
-  if (lines.rank() == 0 || offsets.size() != lines.size() * size ||
-      lines.size() != maps * lines.shape.back()) {
+  if (lines.rank() == 0 || offsets.size() != lines.size() * size || lines.size() != maps * lines.shape.back()) {
     fail("the map no longer has the shape that its model describes");
   }
   problem->grid = {power.shape.begin() + (lines.rank() > 1 ? 1 : 0), power.shape.end()};
@@ -129,15 +121,14 @@ Dataset deconvolve_source_maps(const Dataset& input, const Method& method, Repor
   problem->beam_at_1kHz = beam_width(problem->beamformer.array, problem->points);
 
   // The lines of a band are solved one by one, because a tone's point-spread is not the band's mean.
-  const Variable data =
-      line_maps(power.reshaped({"frequency", "point"}, {maps, size}),
-                offsets.reshaped({"line", "point"}, {lines.size(), size}), lines.shape.back());
+  const Variable data = line_maps(power.reshaped({"frequency", "point"}, {maps, size}),
+                                  offsets.reshaped({"line", "point"}, {lines.size(), size}), lines.shape.back());
   const auto make_solver = [problem]() -> ItemSolver { return std::bind_front(&MapProblem::solve, problem); };
   const std::vector<SlabReader> readers = summed_over_lines(
       solve_items(data, size, Type::float32, problem->method, make_solver, report), lines.shape.back());
   Variable sources =
-      Variable{power.name, {"frequency", "point"}, {maps, size}, Type::float32, power.attributes, readers[0]}
-          .reshaped(power.axes, power.shape);
+      Variable{power.name, {"frequency", "point"}, {maps, size}, Type::float32, power.attributes, readers[0]}.reshaped(
+          power.axes, power.shape);
   sources.attributes["quantity"] = "source_power";
   sources.attributes["beam_width_at_1kHz"] = problem->beam_at_1kHz;
   Dataset result = input.derived(sources);

@@ -176,6 +176,14 @@ def test_fits_not_to_be_trusted_end_with_status_3(run, burgers, equation, words)
     assert words in run("field-info c.h5", 3).stdout
 
 
+def test_every_point_at_a_time_of_its_own(run):
+    run(
+        f"pde-solve -f {ROOT}/share/problems/burgers.pde --grid t=0:4:0.005 | field-convert --noise 1% --sample 400 -o s.csv"
+    )
+    fit = table(run(f"hpm-identify s.csv -e '{BURGERS}' --format csv").stdout)
+    assert fit["estimate"] == pytest.approx([1, 0.1], rel=0.03)
+
+
 def test_chaotic_record_from_sparse_noisy_points(run):
     run(f"pde-solve -f {ROOT}/share/problems/kuramoto-sivashinsky.pde --tolerance 1e-4 -o u.h5")
     run("field-convert u.h5 --slice t=30: --noise 1% --sample 150 --sample-by t -o s.h5")

@@ -39,8 +39,7 @@ TEST_CASE("PointSpread: is its formula for every steering, with and without the 
   Random random(1, "points");
   for (int i = 0; i < 150; ++i)
     points.push_back({random.uniform(-1, 1), random.uniform(-1, 1), random.uniform(0.3, 1)});
-  for (const Steering form :
-       {Steering::classic, Steering::inverse, Steering::true_level, Steering::true_location}) {
+  for (const Steering form : {Steering::classic, Steering::inverse, Steering::true_level, Steering::true_location}) {
     for (const bool removed : {true, false}) {
       CAPTURE(form, removed);
       const Beamformer beamformer{{spiral_array(13, 0.8)}, form, removed};

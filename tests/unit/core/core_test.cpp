@@ -19,8 +19,7 @@ TEST_CASE("parse_number: takes what people type, and nothing that is ambiguous")
 }
 
 TEST_CASE("parse_temperature: the three scales agree, and a bare number is refused") {
-  for (const char* text : {"20C", "293.15K", "68F", "20 °C"})
-    CHECK(std::abs(parse_temperature(text) - 293.15) < 1e-12);
+  for (const char* text : {"20C", "293.15K", "68F", "20 °C"}) CHECK(std::abs(parse_temperature(text) - 293.15) < 1e-12);
   CHECK(mentions(error_of([] { return parse_temperature("20"); }), "needs a unit"));
   CHECK(mentions(error_of([] { return parse_temperature("-300C"); }), "absolute zero"));
 }

@@ -40,9 +40,9 @@ TEST_CASE("parse_problem: operators bind as in mathematics", "[vector]") {
 }
 
 TEST_CASE("total_derivative: agrees with differences for every function") {
-  for (const std::string name : {"sin",  "cos",  "tan",   "asin",  "acos", "atan", "sinh", "cosh",
-                                 "tanh", "sech", "asinh", "atanh", "exp",  "log",  "ln",   "log10",
-                                 "sqrt", "erf",  "erfc",  "abs",   "sign", "x^",   "1/",   "acosh(1 + x)*"}) {
+  for (const std::string name :
+       {"sin", "cos", "tan", "asin",  "acos", "atan", "sinh", "cosh", "tanh", "sech", "asinh", "atanh",
+        "exp", "log", "ln",  "log10", "sqrt", "erf",  "erfc", "abs",  "sign", "x^",   "1/",    "acosh(1 + x)*"}) {
     CAPTURE(name);
     const std::string formula = name + "(x*x/(1 + x))";
     CHECK(std::abs(value("D(" + formula + ", x)", 0.8) -
@@ -95,9 +95,7 @@ TEST_CASE("parse_problem: reads every kind of statement") {
 TEST_CASE("parse_problem: a mistake gets its line, a caret and what was expected") {
   CHECK(error_of([] { return parse_problem({{"a.pde", "# title\nu_t = 2u"}}); }) ==
         "a.pde, line 2: expected an operator; did you mean 2*u?\n    u_t = 2u\n           ^");
-  const auto mistake = [](const std::string& text) {
-    return error_of([&] { return parse_problem({{"", text}}); });
-  };
+  const auto mistake = [](const std::string& text) { return error_of([&] { return parse_problem({{"", text}}); }); };
   CHECK(mentions(mistake("u_t = (u"), "expected ')'"));
   CHECK(mentions(mistake("u_t = nu*u"), "'nu' has no value"));
   CHECK(mentions(mistake("u_t = sinn(u)"), "no function 'sinn'"));

@@ -32,10 +32,8 @@ std::vector<double> convolved(const Buffer<double>& f, const Psf& psf, Extent pi
   std::vector<double> g(picture.size());
   for (std::size_t i = 0; i < g.size(); ++i) {
     for (std::size_t k = 0; k < psf.values.size(); ++k) {
-      const std::size_t y =
-          origin(i / picture.columns, k / psf.extent.columns, psf.extent.rows, picture.rows);
-      const std::size_t x =
-          origin(i % picture.columns, k % psf.extent.columns, psf.extent.columns, picture.columns);
+      const std::size_t y = origin(i / picture.columns, k / psf.extent.columns, psf.extent.rows, picture.rows);
+      const std::size_t x = origin(i % picture.columns, k % psf.extent.columns, psf.extent.columns, picture.columns);
       g[i] += psf.values[k] * f[y * source.columns + x];
     }
   }
@@ -44,8 +42,7 @@ std::vector<double> convolved(const Buffer<double>& f, const Psf& psf, Extent pi
 
 }  // namespace
 
-TEST_CASE("imaging_operator: is the convolution of the definition, at odd sizes and with even kernels",
-          "[vector]") {
+TEST_CASE("imaging_operator: is the convolution of the definition, at odd sizes and with even kernels", "[vector]") {
   for (const Extent picture : {Extent{7, 9}, Extent{16, 32}, Extent{45, 67}, Extent{130, 191}}) {
     for (const Extent kernel : {Extent{1, 3}, Extent{4, 6}, Extent{7, 5}}) {
       for (const Boundary boundary : {Boundary::unknown, Boundary::reflect, Boundary::periodic}) {
@@ -66,19 +63,16 @@ TEST_CASE("imaging_operator: is the convolution of the definition, at odd sizes 
   }
 }
 
-TEST_CASE("DenseOperator: is consistent") {
-  check_operator(DenseOperator<double>(Array::of(noise(35, 5), {5, 7})));
-}
+TEST_CASE("DenseOperator: is consistent") { check_operator(DenseOperator<double>(Array::of(noise(35, 5), {5, 7}))); }
 
-TEST_CASE("add_power_response: with SpectralFilter it is the normal operator where that is diagonal",
-          "[vector]") {
+TEST_CASE("add_power_response: with SpectralFilter it is the normal operator where that is diagonal", "[vector]") {
   for (const Extent picture : {Extent{21, 35}, Extent{32, 20}}) {
     for (const bool periodic : {true, false}) {
       const Psf psf = periodic ? lopsided({4, 5}, false) : Psf::gaussian(1.1);
       const auto forward =
           imaging_operator<double>({psf, periodic ? Boundary::periodic : Boundary::reflect, 1, picture});
-      const numeric::SpectralFilter<double> filter(
-          picture, picture, periodic ? numeric::Basis::fourier : numeric::Basis::cosine);
+      const numeric::SpectralFilter<double> filter(picture, picture,
+                                                   periodic ? numeric::Basis::fourier : numeric::Basis::cosine);
       Buffer<double> gains(filter.frequencies().size());
       forward->add_power_response(filter.frequencies(), gains);
       const Buffer<double> f = noise(picture.size(), 6);

@@ -12,10 +12,9 @@ using namespace backsolve::testing;
 
 namespace {
 
-/// How far f is from the optimality conditions: 2Hᵀ(g − Hf) is λ·sign(f) where f is not zero, and within ±λ
-/// elsewhere.
-double violation(const LinearOperator<double>& forward, const Buffer<double>& g, const Buffer<double>& f,
-                 double lambda, bool non_negative) {
+/// How far f is from the optimality conditions: 2Hᵀ(g − Hf) is λ·sign(f) where f is not zero, and within ±λ elsewhere.
+double violation(const LinearOperator<double>& forward, const Buffer<double>& g, const Buffer<double>& f, double lambda,
+                 bool non_negative) {
   Buffer<double> residual(g.size());
   Buffer<double> slope(f.size());
   forward.apply(f, residual);
@@ -45,8 +44,7 @@ TEST_CASE("WorkingSet and fista: meet the optimality conditions", "[vector]") {
       CHECK(violation(forward, g, f, lambda, prior == Prior::non_negative) < 1e-8);
 
       std::ranges::fill(f, 0);
-      const FistaOptions<double> options{prior, nullptr,        lambda, forward.norm_squared(),
-                                         true,  {200000, 1e-11}};
+      const FistaOptions<double> options{prior, nullptr, lambda, forward.norm_squared(), true, {200000, 1e-11}};
       CHECK(fista<double>(forward, g, options, f).termination == Termination::converged);
       CHECK(violation(forward, g, f, lambda, prior == Prior::non_negative) < 1e-7);
     }

@@ -15,8 +15,8 @@ TEST_CASE("Flow::linearise: agrees with differences of the residuals", "[vector]
     snapshot.value.assign(120, 2);
     snapshot.weight.assign(120, 1.5);
   }
-  for (const char* text : {"u_t + a*u*u_x = b*u_xx", "u_t = D(a*u*u_x, x) + sin(x + t)/b",
-                           "u_t + u*u_x = a*u_xxt - b*fraclap(u, 1.5)"}) {
+  for (const char* text :
+       {"u_t + a*u*u_x = b*u_xx", "u_t = D(a*u*u_x, x) + sin(x + t)/b", "u_t + u*u_x = a*u_xxt - b*fraclap(u, 1.5)"}) {
     CAPTURE(text);
     const integrate::CompiledEvolution evolution(equation::parse_problem({{"", text}}, {{}, true}));
     const FlowSetting setting{evolution, record, {0, 2 * pi, 1}, {}};
@@ -61,10 +61,9 @@ TEST_CASE("Posterior: has the evidence of the dense Gaussian, and fit_prior find
   model.observations = 300;
 
   const Eigen::HouseholderQR<Matrix> dense(spread * spread.transpose() + 0.0025 * Matrix::Identity(300, 300));
-  CHECK(std::abs(Posterior(model, truth, {}).log_evidence() +
-                 (dense.logAbsDeterminant() + y.dot(dense.solve(y))) / 2) < 0.01);
+  CHECK(std::abs(Posterior(model, truth, {}).log_evidence() + (dense.logAbsDeterminant() + y.dot(dense.solve(y))) / 2) <
+        0.01);
   SpectralPrior fitted = SpectralPrior::squared_exponential(5, 0.3);
-  CHECK(fit_prior(model, {}, 1e-6, 30, fitted).log_evidence() >
-        Posterior(model, truth, {}).log_evidence() - 0.3);
+  CHECK(fit_prior(model, {}, 1e-6, 30, fitted).log_evidence() > Posterior(model, truth, {}).log_evidence() - 0.3);
   CHECK(std::abs(fitted.noise / 0.05 - 1) < 0.12);
 }
