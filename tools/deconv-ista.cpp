@@ -36,8 +36,9 @@ each point; field-peaks gathers it into sources.)",
       "R: the sum of |f|; the same with f >= 0; the sum of the undecimated Daubechies-3 details; the sum of "
       "each "
       "pixel's Hessian norm. Default: non-negative for sound maps, l1 with --matrix, hessian for pictures.");
-  tool.option("--lambda", "WEIGHT", method.lambda, parse_non_negative,
-              "Larger is smoother or sparser. Default: from each frame's data; 0 for non-negative.");
+  tool.option(
+      "--lambda", "WEIGHT", method.lambda, parse_non_negative,
+      "Larger is smoother or sparser. Default: from each frame's data; 0 for non-negative, except on sound maps.");
   tool.choice<restore::Solver>(
       "--solver", restore::solver_names, method.solver,
       "fista restarts its momentum. Default: auto, which is admm for wavelet and hessian, the exact "

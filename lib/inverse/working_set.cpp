@@ -106,13 +106,6 @@ Summary WorkingSet<T>::solve(double lambda, const Stopping& stopping) {
 }
 
 template <class T>
-Summary WorkingSet<T>::select_and_refit(double share, const Stopping& stopping) {
-  const Summary summary = solve(2 * share * largest_slope_, stopping);
-  refit(0, 1e-6 * largest_slope_);
-  return summary;
-}
-
-template <class T>
 void WorkingSet<T>::copy_solution(std::span<T> f) const {
   std::ranges::fill(f, 0);
   for (std::size_t k = 0; k < indices_.size(); ++k) f[indices_[k]] = static_cast<T>(signs_[k] * small_.solution()[k]);

@@ -18,9 +18,11 @@ class WorkingSet {
   /// Continues from the last solution. Converged when no entry's slope exceeds the tolerance's share of ‖Hᵀg‖∞.
   Summary solve(double lambda, const Stopping& stopping);
 
-  /// Solves with λ at `share` of the value that gives zero, which picks the entries, and then without λ on those
-  /// alone, which takes away its bias.
-  Summary select_and_refit(double share, const Stopping& stopping);
+  /// The least λ whose solution is zero.
+  [[nodiscard]] double lambda_of_zero() const { return 2 * largest_slope_; }
+
+  /// Fits the entries that are in use once more, without λ.
+  void remove_bias() { refit(0, 1e-6 * largest_slope_); }
 
   void copy_solution(std::span<T> f) const;
 

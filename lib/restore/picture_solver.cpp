@@ -125,7 +125,7 @@ class PictureSolver {
                                      lambda,
                                      forward_->norm_squared(),
                                      method_.solver == Solver::fista,
-                                     method_.stopping({50000, std::clamp(1e-4 * noise, 1e-6, 1e-5)})};
+                                     method_.stopping({50000, filters_ ? 2e-5 : std::clamp(1e-4 * noise, 1e-6, 1e-5)})};
     const bool regularised_by_stopping = lambda == 0 && !method_.iterations && !method_.tolerance;
     if (regularised_by_stopping) options.enough_misfit = square(noise) * static_cast<double>(g.size());
     return inverse::fista<T>(*forward_, g, options, f_);

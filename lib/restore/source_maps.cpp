@@ -1,6 +1,7 @@
 #include <backsolve/acoustic/beamform.hpp>
 #include <backsolve/acoustic/point_spread.hpp>
 #include <backsolve/core/error.hpp>
+#include <backsolve/inverse/fista.hpp>
 #include <backsolve/inverse/working_set.hpp>
 #include <backsolve/restore/deconvolve.hpp>
 
@@ -29,20 +30,27 @@ struct MapProblem {
                                  std::abs(std::ranges::max(given, {}, [](float value) { return std::abs(value); })));
     Buffer<float> g(given.size());
     std::ranges::transform(given, g.begin(), [=](float value) { return value / scale; });
-    const acoustic::FinerGrid places(points, grid, beam_at_1kHz * 1000 / lines[index] / steps_in_beam);
+    // Only the working set is indifferent to the conditioning of a finer grid.
+    const bool exact = method.solver == Solver::working_set;
+    const acoustic::FinerGrid places(points, grid,
+                                     exact ? beam_at_1kHz * 1000 / lines[index] / steps_in_beam : infinity);
     const acoustic::PointSpread spread(beamformer, places, points, grid, lines[index]);
     Buffer<float> f(spread.input_size());
+    inverse::WorkingSet<float> working_set(spread, g, method.prior == inverse::Prior::non_negative);
     Outcome outcome;
-    if (!method.lambda && method.solver == Solver::working_set) {
-      inverse::WorkingSet<float> working_set(spread, g, method.prior == inverse::Prior::non_negative);
-      outcome.summary = working_set.select_and_refit(faintest_source, method.stopping({2000, 1e-5}));
+    outcome.lambda = method.lambda ? *method.lambda / scale : faintest_source * working_set.lambda_of_zero();
+    if (exact) {
+      outcome.summary = working_set.solve(outcome.lambda, method.stopping({2000, 1e-5}));
+      if (!method.lambda) working_set.remove_bias();
       working_set.copy_solution(f);
-      outcome.misfit = std::sqrt(inverse::misfit<float>(spread, f, g) / static_cast<double>(g.size()));
     } else {
-      Method scaled = method;
-      if (scaled.lambda) *scaled.lambda /= scale;
-      outcome = solve_sparse<float>(spread, g, scaled, f);
+      outcome.summary =
+          inverse::fista<float>(spread, g,
+                                {method.prior.value_or(inverse::Prior::non_negative), nullptr, outcome.lambda,
+                                 spread.norm_squared(), method.solver == Solver::fista, method.stopping({20000, 1e-5})},
+                                f);
     }
+    outcome.misfit = std::sqrt(inverse::misfit<float>(spread, f, g) / static_cast<double>(g.size()));
     places.gather(f, sources.values<float>());
     for (float& value : sources.values<float>()) value *= scale;
     outcome.lambda *= scale;

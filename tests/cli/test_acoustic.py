@@ -82,6 +82,16 @@ def test_noise_sources_line_by_line_and_after_a_crop(run):
     assert abs(found["level"] + 10 * np.log10(511) - [80, 75] * 3).max() < 0.3
 
 
+def test_fista_finds_the_same_source(run):
+    run(f"arrayforward --source x=0.2,y=0.1,z=1,tone=4000 --duration 0.1 | beamform {GRID} --freq 4000 -o map.h5")
+    exact, fista = (
+        table(run(f"deconv-ista map.h5 --solver {name} | field-peaks --format csv").stdout)
+        for name in ("auto", "fista")
+    )
+    assert len(fista) == 1
+    assert tuple(fista[["x", "y", "power"]][0]) == pytest.approx((0.2, 0.1, exact["power"][0]), rel=0.02)
+
+
 def test_volume_and_uncalibrated_sound(run):
     run("arrayforward --source x=0.1,y=-0.1,z=0.6,tone=5000 --duration 0.2 -o run.wav")
     volume = "--grid x=-0.2:0.2:0.05,y=-0.2:0.2:0.05,z=0.4:0.8:0.05 --steering true-location"
