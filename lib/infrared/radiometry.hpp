@@ -43,7 +43,6 @@ class Radiometry {
 
   [[nodiscard]] const Response& response() const { return response_; }
   [[nodiscard]] double emissivity() const { return emissivity_; }
-  [[nodiscard]] double air_transmission() const { return air_transmission_; }
   /// The settings with every default filled in.
   [[nodiscard]] const Attributes& settings() const { return settings_; }
 

@@ -48,14 +48,13 @@ class SpectralModel {
   [[nodiscard]] const CompiledEvolution& evolution() const { return *evolution_; }
   [[nodiscard]] std::size_t modes() const { return modes_; }
   [[nodiscard]] std::size_t points() const { return positions_.size(); }
-  [[nodiscard]] const std::vector<double>& positions() const { return positions_; }
   [[nodiscard]] const Modes& symbol(std::size_t jet) const { return symbols_[jet]; }
   [[nodiscard]] const Modes& inverse_mass() const { return inverse_mass_; }
 
+ private:
   /// The modes of values at the points.
   void to_modes(const Buffer<double>& values, Complex* out);
 
- private:
   /// Runs an evaluator on the state's jets, into the first `count` of `results_`.
   void evaluate(const equation::Evaluator& evaluator, std::size_t count, const Complex* state, double time);
 
