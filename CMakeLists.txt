@@ -39,6 +39,7 @@ endfunction()
 
 find_plain(Cairo cairo.h LIBRARIES cairo FOLDERS cairo)
 find_plain(Fftw fftw3.h LIBRARIES fftw3 fftw3f)
+find_plain(Nlopt nlopt.h LIBRARIES nlopt)
 find_plain(Png png.h LIBRARIES png)
 find_plain(Pugixml pugixml.hpp LIBRARIES pugixml)
 find_plain(Sndfile sndfile.h LIBRARIES sndfile)
@@ -81,7 +82,7 @@ set_source_files_properties(lib/cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS BACK
 set_source_files_properties(lib/cli/arguments.cpp lib/io/json.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(backsolve
   PUBLIC fmt::fmt Eigen3::Eigen OpenMP::OpenMP_CXX
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Fftw Hdf5 OpenBlas Png Pugixml Sndfile Tiff ${CMAKE_DL_LIBS})
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Fftw Hdf5 Nlopt OpenBlas Png Pugixml Sndfile Tiff ${CMAKE_DL_LIBS})
 
 add_library(backsolve-plot STATIC ${plot_sources})
 target_link_libraries(backsolve-plot PUBLIC backsolve PRIVATE Cairo Png)
@@ -96,7 +97,7 @@ foreach(source ${tool_sources})
   install(TARGETS ${tool})
 endforeach()
 install(DIRECTORY man/ DESTINATION share/man)
-install(DIRECTORY share/problems DESTINATION share/backsolve)
+install(DIRECTORY share/problems share/workflows DESTINATION share/backsolve)
 
 find_package(Catch2 QUIET)
 if(Catch2_FOUND)

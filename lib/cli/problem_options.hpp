@@ -17,8 +17,10 @@ struct ProblemArguments {
     tool.list("-f,--file", "FILE", files, std::identity(), "A file with a statement a line. It combines with -e.");
   }
 
+  [[nodiscard]] bool empty() const { return files.empty() && statements.empty(); }
+
   [[nodiscard]] std::vector<equation::Source> read() const {
-    if (files.empty() && statements.empty()) fail_usage("needs an equation: -e 'u_t = ...' or -f FILE");
+    if (empty()) fail_usage("needs an equation: -e 'u_t = ...' or -f FILE");
     std::vector<equation::Source> sources;
     sources.reserve(files.size() + statements.size());
     for (const std::string& file : files) sources.push_back({io::display_name(file), io::read_text(file)});

@@ -60,20 +60,17 @@ std::string Session::output_name() const {
 
 void Session::say(const std::string& line) const { fmt::print(stderr, "{}: {}\n", settings_.tool, line); }
 
-Dataset Session::read_source(const std::string& source, const Naming& naming) {
+Dataset Session::read_source(const std::string& source, const Naming& naming, History history) {
   Dataset dataset = io::read_dataset(source, naming);
   // In other people's files the attribute may mean anything.
   const std::string status = dataset.attributes.text("status");
   if (!status.empty() && dataset.attributes.contains("backsolve_format")) report_.doubt(status);
+  const std::string lines(trim(dataset.attributes.text("history")));
+  if (history == History::carried && !lines.empty() && !contains(history_, lines)) history_.push_back(lines);
   return dataset;
 }
 
-Dataset Session::read(std::size_t index) {
-  Dataset dataset = read_source(settings_.inputs.at(index), settings_.naming);
-  const std::string history(trim(dataset.attributes.text("history")));
-  if (!history.empty() && !contains(history_, history)) history_.push_back(history);
-  return dataset;
-}
+Dataset Session::read(std::size_t index) { return read_source(settings_.inputs.at(index), settings_.naming, History::carried); }
 
 void Session::write(Dataset dataset) {
   if (format() == "txt") {

@@ -51,11 +51,12 @@ class Session {
   Dataset read(std::size_t index = 0);
 
   /// `interpret(dataset)` for the file that an option names, or nothing if it names none. Errors name that file, and
-  /// as with `read`, a status in it is passed on.
+  /// as with `read`, a status in it is passed on. A model's history is part of how the result was made.
+  enum class History : std::uint8_t { dropped, carried };
   template <class Interpret>
-  auto read_file(const std::string& source, const Interpret& interpret) {
+  auto read_file(const std::string& source, const Interpret& interpret, History history = History::dropped) {
     std::optional<std::decay_t<decltype(interpret(Dataset{}))>> result;
-    if (!source.empty()) at_place(printable(source, 400), [&] { result = interpret(read_source(source, {})); });
+    if (!source.empty()) at_place(source == "-" ? "standard input" : printable(source, 400), [&] { result = interpret(read_source(source, {}, history)); });
     return result;
   }
 
@@ -71,7 +72,7 @@ class Session {
 
  private:
   void say(const std::string& line) const;
-  Dataset read_source(const std::string& source, const Naming& naming);
+  Dataset read_source(const std::string& source, const Naming& naming, History history);
   [[nodiscard]] std::string output_name() const;
 
   Settings settings_;

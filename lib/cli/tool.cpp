@@ -24,6 +24,7 @@ constexpr std::size_t most_threads = 1024;
 
 Names output_formats(Output output) {
   if (output == Output::picture) return {"png", "svg", "pdf"};
+  if (output == Output::model) return {"h5", "nc"};
   Names formats = io::dataset_formats();
   if (output != Output::dataset) formats.emplace_back("txt");
   return formats;

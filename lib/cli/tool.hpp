@@ -29,6 +29,7 @@ enum class Output : std::uint8_t {
   table,    ///< HDF5, or text on a terminal
   text,     ///< text for people
   picture,  ///< PNG
+  model,    ///< HDF5, and no other format
 };
 
 /// The one declaration of a tool, from which its parser, help and manual page all come.

@@ -45,12 +45,14 @@ bool has_room_for_blas(std::size_t threads) {
   return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 
-void require_memory(double bytes, std::string_view purpose) {
-  if (bytes <= 4.0 * slab_bytes) return;
+bool fits_in_memory(double bytes) {
+  if (bytes <= 4.0 * slab_bytes) return true;
   static const double limit = memory_limit();
-  if (bytes > 0.9 * limit) {
-    fail("{} needs {:.3g} GB of memory, and this job has {:.3g} GB", purpose, bytes / 1e9, limit / 1e9);
-  }
+  return bytes <= 0.9 * limit;
+}
+
+void require_memory(double bytes, std::string_view purpose) {
+  if (!fits_in_memory(bytes)) fail("{} needs {:.3g} GB of memory, and this job has {:.3g} GB", purpose, bytes / 1e9, memory_limit() / 1e9);
 }
 
 }  // namespace backsolve

@@ -13,6 +13,7 @@ inline constexpr std::size_t slab_bytes = std::size_t{4} << 20U;
 /// Fails, with the amount needed, if `bytes` more cannot fit under the machine's memory, the control group's limit or
 /// `ulimit`. Sizes are doubles so that absurd products do not wrap around.
 void require_memory(double bytes, std::string_view purpose);
+bool fits_in_memory(double bytes);
 
 /// Whether `ulimit` leaves room for the address space that OpenBLAS reserves for so many threads, once when it is
 /// loaded and again when they first call it. If there is none, it tries for ever.

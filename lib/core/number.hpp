@@ -36,6 +36,15 @@ std::size_t parse_count(std::string_view text);  ///< A whole number from 1.
 struct Interval {
   double low = -infinity;
   double high = infinity;
+
+  /// Holds nothing, until `include` widens it.
+  static constexpr Interval none() { return {infinity, -infinity}; }
+  /// Leaves NaN out.
+  void include(double value) {
+    if (value < low) low = value;
+    if (value > high) high = value;
+  }
+  [[nodiscard]] double width() const { return high - low; }
 };
 Interval parse_interval(std::string_view text);
 

@@ -2,6 +2,7 @@
 #include <backsolve/core/random.hpp>
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
 namespace backsolve {
@@ -44,6 +45,15 @@ double Random::normal() {
   position_ = round_up(position_, 2) + 2;
   fill_normal(position_ - 2, {&value, 1});
   return value;
+}
+
+std::size_t Random::pick(std::span<const double> weights) {
+  double left = uniform(0, std::reduce(weights.begin(), weights.end()));
+  std::size_t chosen = 0;
+  for (std::size_t i = 0; i < weights.size() && left >= 0; left -= weights[i++]) {
+    if (weights[i] > 0) chosen = i;
+  }
+  return chosen;
 }
 
 std::vector<std::size_t> Random::subset(std::size_t population, std::size_t count) {

@@ -23,6 +23,8 @@ class Random {
   // These advance the running position.
   double uniform(double low = 0, double high = 1);
   double normal();
+  /// An index, with a chance in proportion to its weight.
+  std::size_t pick(std::span<const double> weights);
   /// `count` different numbers below `population`, ascending.
   std::vector<std::size_t> subset(std::size_t population, std::size_t count);
 

@@ -6,6 +6,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -14,6 +15,13 @@ extern "C" {
 void dtpqrt_(const int* m, const int* n, const int* l, const int* nb, double* a, const int* lda, double* b,
              const int* ldb, double* t, const int* ldt, double* work, int* info);
 void dpotri_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t uplo_length);
+void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t uplo_length);
+void dpstrf_(const char* uplo, const int* n, double* a, const int* lda, int* piv, int* rank, const double* tol,
+             double* work, int* info, std::size_t uplo_length);
+void dtrtri_(const char* uplo, const char* diag, const int* n, double* a, const int* lda, int* info,
+             std::size_t uplo_length, std::size_t diag_length);
+void dsyev_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda, double* w, double* work,
+            const int* lwork, int* info, std::size_t jobz_length, std::size_t uplo_length);
 // NOLINTEND(readability-identifier-naming)
 }
 
@@ -29,12 +37,30 @@ int length(std::size_t size) {
   return static_cast<int>(size);
 }
 
+auto order(const auto& matrix) { return matrix.by_columns ? CblasColMajor : CblasRowMajor; }
+int stride(const auto& matrix) { return std::max(1, length(matrix.stride)); }
+
+template <class T, class Routine>
+void triangular(Triangle half, MatrixView<const T> t, MatrixView<T> b, Routine routine) {
+  if (t.rows != b.rows) throw std::logic_error("shapes of a triangular product");
+  if (b.rows == 0 || b.columns == 0) return;
+  const bool flipped = t.by_columns != b.by_columns;
+  routine(order(b), CblasLeft, (half == Triangle::lower) != flipped ? CblasLower : CblasUpper,
+          flipped ? CblasTrans : CblasNoTrans, CblasNonUnit, length(b.rows), length(b.columns), 1, t.data, stride(t),
+          b.data, stride(b));
+}
+
+template <class T, class Syrk>
+void gram(MatrixView<const T> a, MatrixView<T> c, T scale, T keep, Syrk syrk) {
+  if (a.rows != c.rows) throw std::logic_error("shapes of a symmetric product");
+  syrk(order(c), CblasLower, a.by_columns == c.by_columns ? CblasNoTrans : CblasTrans, length(a.rows),
+       length(a.columns), scale, a.data, stride(a), keep, c.data, stride(c));
+}
+
 template <class T, class Gemm, class Gemv>
 void product(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c, T scale, T keep, Gemm gemm, Gemv gemv) {
   if (a.columns != b.rows || c.rows != a.rows || c.columns != b.columns) throw std::logic_error("shapes of a product");
   if (c.rows == 0 || c.columns == 0) return;
-  const auto order = [](const auto& matrix) { return matrix.by_columns ? CblasColMajor : CblasRowMajor; };
-  const auto stride = [](const auto& matrix) { return std::max(1, length(matrix.stride)); };
   if (c.columns == 1 && a.columns > 0) {
     gemv(order(a), CblasNoTrans, length(a.rows), length(a.columns), scale, a.data, stride(a), b.data,
          b.by_columns ? 1 : stride(b), keep, c.data, c.by_columns ? 1 : stride(c));
@@ -59,24 +85,85 @@ void absorb_rows(MatrixView<double> r, MatrixView<double> rows, std::size_t tria
   if (rows.rows == 0) return;
   const int m = length(rows.rows);
   const int n = length(r.columns);
-  const int triangular = length(triangular_rows);
+  const int trapezoid = length(triangular_rows);
   const int block = std::min(n, 16);
   const int r_stride = length(r.stride);
   const int rows_stride = length(rows.stride);
   std::vector<double> reflectors(r.columns * static_cast<std::size_t>(block));
   std::vector<double> work(reflectors.size());
   int info = 0;
-  dtpqrt_(&m, &n, &triangular, &block, r.data, &r_stride, rows.data, &rows_stride, reflectors.data(), &block,
+  dtpqrt_(&m, &n, &trapezoid, &block, r.data, &r_stride, rows.data, &rows_stride, reflectors.data(), &block,
           work.data(), &info);
   if (info != 0) throw std::logic_error("arguments of a QR update");
 }
 
 bool invert_from_factor(MatrixView<double> r) {
   const int n = length(r.rows);
-  const int stride = std::max(1, length(r.stride));
+  const int step = stride(r);
   int info = 0;
-  dpotri_("U", &n, r.data, &stride, &info, 1);
+  dpotri_(r.by_columns ? "U" : "L", &n, r.data, &step, &info, 1);
   return info == 0;
+}
+
+bool cholesky(MatrixView<double> a) {
+  const int n = length(a.rows);
+  const int step = stride(a);
+  int info = 0;
+  dpotrf_("L", &n, a.data, &step, &info, 1);
+  for (std::size_t i = 0; i < a.rows; ++i) {
+    if (!std::isfinite(a(i, i))) return false;  // OpenBLAS lets NaN through
+  }
+  return info == 0;
+}
+
+Pivots pivoted_cholesky(MatrixView<double> a) {
+  const int n = length(a.rows);
+  const int step = stride(a);
+  const double usual_tolerance = -1;
+  std::vector<int> order(a.rows);
+  std::vector<double> work(2 * a.rows);
+  int rank = 0;
+  int info = 0;
+  dpstrf_("L", &n, a.data, &step, order.data(), &rank, &usual_tolerance, work.data(), &info, 1);
+  for (int& row : order) --row;
+  return {order, static_cast<std::size_t>(rank)};
+}
+
+void invert_lower(MatrixView<double> lower) {
+  const int n = length(lower.rows);
+  const int step = stride(lower);
+  int info = 0;
+  dtrtri_("L", "N", &n, lower.data, &step, &info, 1, 1);
+  if (info != 0) throw std::logic_error("inverse of a singular triangle");
+}
+
+std::vector<double> eigenvectors(MatrixView<double> a) {
+  const int n = length(a.rows);
+  const int step = stride(a);
+  const int room = 66 * n + 1;
+  std::vector<double> values(a.rows);
+  std::vector<double> work(static_cast<std::size_t>(room));
+  int info = 0;
+  dsyev_("V", "L", &n, a.data, &step, values.data(), work.data(), &room, &info, 1, 1);
+  if (info != 0) throw std::logic_error("eigenvalues of a matrix that is not finite");
+  return values;
+}
+
+void solve(Triangle half, MatrixView<const double> t, MatrixView<double> b) {
+  if (b.columns != 1 || t.rows != b.rows) return triangular(half, t, b, cblas_dtrsm);
+  cblas_dtrsv(order(t), half == Triangle::lower ? CblasLower : CblasUpper, CblasNoTrans, CblasNonUnit, length(t.rows),
+              t.data, stride(t), b.data, b.by_columns ? 1 : stride(b));
+}
+
+void multiply(Triangle half, MatrixView<const float> t, MatrixView<float> b) { triangular(half, t, b, cblas_strmm); }
+void multiply(Triangle half, MatrixView<const double> t, MatrixView<double> b) { triangular(half, t, b, cblas_dtrmm); }
+
+void multiply_by_transpose(MatrixView<const float> a, MatrixView<float> c, float scale, float keep) {
+  gram(a, c, scale, keep, cblas_ssyrk);
+}
+
+void multiply_by_transpose(MatrixView<const double> a, MatrixView<double> c, double scale, double keep) {
+  gram(a, c, scale, keep, cblas_dsyrk);
 }
 
 }  // namespace backsolve::numeric

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
+#include <vector>
 
 /// The one door to BLAS and LAPACK.
 namespace backsolve::numeric {
@@ -15,6 +17,10 @@ struct MatrixView {
   std::size_t stride = columns;
   bool by_columns = false;
 
+  [[nodiscard]] T& operator()(std::size_t i, std::size_t j) const { return data[by_columns ? j * stride + i : i * stride + j]; }
+  [[nodiscard]] MatrixView block(std::size_t i, std::size_t j, std::size_t height, std::size_t width) const {
+    return {data == nullptr ? nullptr : &(*this)(i, j), height, width, stride, by_columns};
+  }
   [[nodiscard]] MatrixView transposed() const { return {data, columns, rows, stride, !by_columns}; }
   operator MatrixView<const T>() const  // NOLINT(google-explicit-constructor): as T* becomes const T*
     requires(!std::is_const_v<T>)
@@ -43,7 +49,39 @@ void multiply(MatrixView<const double> a, MatrixView<const double> b, MatrixView
 /// `triangular_rows` rows are upper trapezoidal.
 void absorb_rows(MatrixView<double> r, MatrixView<double> rows, std::size_t triangular_rows = 0);
 
-/// Replaces the upper triangle `r` by that of the inverse of rᵀr. False if r is singular.
+/// Replaces the upper triangle `r` by that of the inverse of rᵀr. False if r is singular. A lower factor is passed
+/// transposed.
 bool invert_from_factor(MatrixView<double> r);
+
+/// Replaces the lower triangle of `a` by L, with LLᵀ = a. False unless a is positive definite and finite.
+bool cholesky(MatrixView<double> a);
+
+/// Replaces the lower triangle of a positive semi-definite `a` by that of L, of which only the first `rank` columns
+/// count. Row i of L belongs to row `order[i]` of a.
+struct Pivots {
+  std::vector<int> order;
+  std::size_t rank;
+};
+Pivots pivoted_cholesky(MatrixView<double> a);
+
+/// Replaces a lower triangle by that of its inverse.
+void invert_lower(MatrixView<double> lower);
+
+/// Replaces the lower triangle of a symmetric `a` by its eigenvectors, and returns the eigenvalues, ascending.
+std::vector<double> eigenvectors(MatrixView<double> a);
+
+// Of the matrices below, any may be a transposed view.
+
+/// b = t⁻¹ b, where t is the lower or upper triangle of its view.
+enum class Triangle : std::uint8_t { lower, upper };
+void solve(Triangle half, MatrixView<const double> t, MatrixView<double> b);
+
+/// b = t b, likewise.
+void multiply(Triangle half, MatrixView<const float> t, MatrixView<float> b);
+void multiply(Triangle half, MatrixView<const double> t, MatrixView<double> b);
+
+/// The lower triangle of c = scale * a aᵀ + keep * c.
+void multiply_by_transpose(MatrixView<const float> a, MatrixView<float> c, float scale = 1, float keep = 0);
+void multiply_by_transpose(MatrixView<const double> a, MatrixView<double> c, double scale = 1, double keep = 0);
 
 }  // namespace backsolve::numeric

@@ -56,6 +56,36 @@ double dot(const Values& a, const Others& b) {
   return sum_of(a.size(), [x = a.data(), y = b.data()](std::size_t i) { return x[i] * y[i]; });
 }
 
+/// The same on one thread, for a few hundred elements. Four sums hide the latency of each other's additions.
+inline double short_dot(const double* a, const double* b, std::size_t count) {
+  double total = 0;
+  with_widest_vectors([&total, a, b, count](auto width) {
+    using P = Pack<double, decltype(width)>;
+    constexpr std::size_t lanes = sizeof(P) / sizeof(double);
+    P sums[4] = {};
+    const auto add = [&](P& sum, std::size_t first) {
+      P x;
+      P y;
+      load(x, a + first);
+      load(y, b + first);
+      sum += x * y;
+    };
+    std::size_t i = 0;
+    for (; i + 4 * lanes <= count; i += 4 * lanes) {
+      for (std::size_t k = 0; k < 4; ++k) add(sums[k], i + k * lanes);
+    }
+    for (; i + lanes <= count; i += lanes) add(sums[0], i);
+    double sum = 0;
+    for (; i < count; ++i) sum += a[i] * b[i];
+    const P all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    double half[lanes / 2];
+    for (std::size_t k = 0; k < lanes / 2; ++k) half[k] = all[k] + all[k + lanes / 2];
+    for (const double part : half) sum += part;
+    total = sum;
+  });
+  return total;
+}
+
 /// Complex numbers change their layout in squares of this side, whose rows fill cache lines.
 inline constexpr std::size_t square_side = 8;
 

@@ -4,7 +4,6 @@
 namespace backsolve::physics {
 namespace {
 
-using Eigen::Index;
 using integrate::Modes;
 
 /// Coefficients in which the rate is linear, jointly.

@@ -6,7 +6,6 @@
 namespace backsolve::physics {
 namespace {
 
-using Eigen::Index;
 using integrate::Modes;
 
 constexpr std::size_t most_modes = 1400;

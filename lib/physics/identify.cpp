@@ -6,7 +6,6 @@
 namespace backsolve::physics {
 namespace {
 
-using Eigen::Index;
 
 /// Boxes for open ends, as multiples of the data's span.
 constexpr std::array box_sizes{1.25, 2.0, 4.0};

@@ -5,7 +5,6 @@
 namespace backsolve::physics {
 namespace {
 
-using Eigen::Index;
 using numeric::view;
 
 constexpr std::size_t most_modes = 600;

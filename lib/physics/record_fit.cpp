@@ -5,7 +5,6 @@
 namespace backsolve::physics {
 namespace {
 
-using Eigen::Index;
 using Snapshots = std::span<const Snapshot>;
 
 /// Enough to smooth a state from.

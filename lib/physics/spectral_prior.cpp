@@ -7,7 +7,6 @@
 namespace backsolve::physics {
 namespace {
 
-using Eigen::Index;
 using numeric::view;
 
 constexpr double mean_deviation = 10;

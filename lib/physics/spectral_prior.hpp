@@ -2,12 +2,10 @@
 
 #include <backsolve/integrate/periodic_box.hpp>
 
-#include <Eigen/Core>
+#include <backsolve/numeric/matrix.hpp>
 
 namespace backsolve::physics {
 
-using Vector = Eigen::VectorXd;
-using Matrix = Eigen::MatrixXd;
 
 /// A stationary Gaussian process on a periodic box, and the noise on it, for data of unit spread. The variance of the
 /// weights of mode k has the logarithm

@@ -4,7 +4,6 @@
 namespace backsolve::physics {
 namespace {
 
-using Eigen::Index;
 
 constexpr std::size_t most_iterations = 40;
 constexpr std::size_t patience = 12;

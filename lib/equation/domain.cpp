@@ -1,0 +1,122 @@
+#include <backsolve/core/error.hpp>
+#include <backsolve/core/random.hpp>
+#include <backsolve/equation/domain.hpp>
+#include <numeric>
+
+namespace backsolve::equation {
+namespace {
+
+Expressions symbols(const std::string& coordinates) {
+  Expressions list;
+  for (const char name : coordinates) list.push_back(Expression::leaf(Kind::coordinate, {name}));
+  return list;
+}
+
+/// Up to `count` of the points, each as far as can be from those before it.
+Matrix spread_out(const Matrix& points, const Vector& widths, Index count) {
+  const Matrix scaled = points * widths.cwiseInverse().asDiagonal();
+  Vector distances = Vector::Constant(points.rows(), infinity);
+  std::vector<Index> chosen;
+  for (Index next = 0; std::ssize(chosen) < count && points.rows() > 0 && distances.maxCoeff(&next) > 1e-12;) {
+    chosen.push_back(next);
+    distances = distances.cwiseMin((scaled.rowwise() - scaled.row(next)).rowwise().squaredNorm());
+  }
+  return points(chosen, Eigen::indexing::all);
+}
+
+}  // namespace
+
+Domain::Domain(const Problem& problem, const std::string& coordinates, const std::vector<Interval>& seen)
+    : coordinates_(coordinates), region_count_(problem.regions.size()), regions_(problem.regions, {}, symbols(coordinates)) {
+  for (std::size_t d = 0; d < coordinates.size(); ++d) {
+    CoordinateRange range{seen[d]};
+    for (const Condition& condition : problem.conditions) {
+      if (condition.place.contains(coordinates[d])) range.include(condition.place.at(coordinates[d]));
+    }
+    ranges_.push_back(problem.ranges.contains(coordinates[d]) ? problem.ranges.at(coordinates[d]) : range);
+    if (!(ranges_[d].width() > 0)) fail("the data has only one {0}; give its range with '{0} in [A, B]'", coordinates[d]);
+  }
+}
+
+bool Domain::contains(const Vector& point) const {
+  const std::vector<double> levels = evaluate_scalars(regions_, region_count_, {point.data(), coordinates_.size()});
+  return std::ranges::all_of(levels, [](double level) { return level <= 0; });
+}
+
+Matrix Domain::scatter(const std::map<char, double>& place, Index count, std::size_t draw) const {
+  // The additive recurrence on the powers of the root of x^(d+1) = x + 1, which generalises the golden ratio.
+  const std::size_t free = coordinates_.size() - place.size();
+  double root = 2;
+  for (int i = 0; i < 60; ++i) root = std::pow(1 + root, 1 / static_cast<double>(free + 1));
+  const double overhang = 0.25 * std::pow(static_cast<double>(count), -1 / std::max(1.0, static_cast<double>(free)));
+  Matrix points(count, coordinates_.size());
+  Vector point(coordinates_.size());
+  Index found = 0;
+  for (Index trial = 0; found < count && trial < 2000 * count; ++trial) {
+    double increment = 1;
+    for (Index d = 0; d < point.size(); ++d) {
+      const auto fixed = place.find(coordinates_[d]);
+      if (fixed == place.end()) increment /= root;
+      const double unit = std::fmod(0.5 + increment * static_cast<double>(trial + 100'003 * static_cast<Index>(draw)), 1);
+      point[d] = fixed != place.end() ? fixed->second
+                 : std::lerp(ranges_[d].low, ranges_[d].high, std::clamp(std::lerp(-overhang, 1 + overhang, unit), 0.0, 1.0));
+    }
+    if (free == 0 || contains(point)) points.row(found++) = point;
+  }
+  if (found == 0) fail("no point lies inside the regions; check the ranges and the 'inside' statements");
+  return points.topRows(found);
+}
+
+Matrix Domain::interior(Index count, std::size_t draw) const { return scatter({}, count, draw); }
+
+bool Domain::walk_out(Vector& point, const Vector& direction) const {
+  double reach = infinity;
+  Index side = 0;
+  for (Index d = 0; d < point.size(); ++d) {
+    const double to_face = ((direction[d] > 0 ? ranges_[d].high : ranges_[d].low) - point[d]) / direction[d];
+    if (direction[d] != 0 && to_face < reach) std::tie(reach, side) = std::pair(to_face, d);
+  }
+  constexpr int strides = 64;  // short enough not to step over a hole
+  for (int stride = 1; stride <= strides && region_count_ > 0; ++stride) {
+    Interval gap{reach * (stride - 1) / strides, reach * stride / strides};
+    if (contains(point + gap.high * direction)) continue;
+    for (int i = 0; i < 50; ++i) {
+      const double middle = std::midpoint(gap.low, gap.high);
+      (contains(point + middle * direction) ? gap.low : gap.high) = middle;
+    }
+    point += gap.low * direction;
+    return true;
+  }
+  point += reach * direction;
+  point[side] = direction[side] > 0 ? ranges_[side].high : ranges_[side].low;
+  return !ranges_[side].periodic;
+}
+
+Matrix Domain::at(const Condition& condition, Index interior_count) const {
+  const auto dimensions = static_cast<Index>(coordinates_.size());
+  Vector widths(dimensions);
+  Vector movable(dimensions);
+  for (Index d = 0; d < dimensions; ++d) {
+    widths[d] = ranges_[d].width();
+    movable[d] = is_space(coordinates_[d]) && !condition.place.contains(coordinates_[d]) ? 1 : 0;
+  }
+  if (condition.on_boundary && movable.sum() == 0) fail("'{}' has no boundary, which is one in x, y or z", printable(condition.text));
+  const double free = static_cast<double>(dimensions - std::ssize(condition.place)) - (condition.on_boundary ? 1 : 0);
+  const double per_face = std::pow(static_cast<double>(interior_count), free / static_cast<double>(dimensions));
+  const auto count = static_cast<Index>((condition.on_boundary ? 2 * movable.sum() : 1) * per_face * (free == 1 ? 1.5 : 1));
+  if (!condition.on_boundary) return spread_out(scatter(condition.place, count, 0), widths, count);
+
+  Matrix points = scatter(condition.place, 12 * count + 20, 0);
+  Random random(0, "boundary");
+  Index found = 0;
+  for (Index i = 0; i < points.rows(); ++i) {
+    Vector point = points.row(i);
+    Vector direction = widths.cwiseProduct(movable);
+    for (double& part : direction) part *= random.normal();
+    if (walk_out(point, direction)) points.row(found++) = point;
+  }
+  if (found == 0) fail("'{}' has no boundary, since space is periodic", printable(condition.text));
+  return spread_out(points.topRows(found), widths, count);
+}
+
+}  // namespace backsolve::equation

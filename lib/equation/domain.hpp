@@ -1,0 +1,35 @@
+#pragma once
+
+#include <backsolve/equation/evaluator.hpp>
+#include <backsolve/equation/problem.hpp>
+#include <backsolve/numeric/matrix.hpp>
+
+namespace backsolve::equation {
+
+inline bool is_space(char coordinate) { return coordinate >= 'x' && coordinate <= 'z'; }
+
+/// A box, cut by a problem's regions. Points are rows with a column for each coordinate. They are spread evenly, and so
+/// is any first part of them.
+class Domain {
+ public:
+  /// A coordinate that has no range in the problem takes it from `seen`, widened to the places of the conditions.
+  Domain(const Problem& problem, const std::string& coordinates, const std::vector<Interval>& seen);
+
+  /// A few lie on the faces of the box. Different `draw`s give different points.
+  [[nodiscard]] Matrix interior(Index count, std::size_t draw = 0) const;
+  /// Where a condition holds, about as far apart as `interior_count` points of the interior.
+  [[nodiscard]] Matrix at(const Condition& condition, Index interior_count) const;
+
+ private:
+  [[nodiscard]] bool contains(const Vector& point) const;
+  [[nodiscard]] Matrix scatter(const std::map<char, double>& place, Index count, std::size_t draw) const;
+  /// Walks from a point along a direction to the boundary; false if it leaves through a periodic side.
+  bool walk_out(Vector& point, const Vector& direction) const;
+
+  std::string coordinates_;
+  std::vector<CoordinateRange> ranges_;
+  std::size_t region_count_;
+  Evaluator regions_;
+};
+
+}  // namespace backsolve::equation

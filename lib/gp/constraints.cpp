@@ -1,0 +1,106 @@
+#include <backsolve/core/error.hpp>
+#include <backsolve/equation/domain.hpp>
+#include <backsolve/gp/constraints.hpp>
+
+namespace backsolve::gp {
+namespace {
+
+equation::Domain domain_of(const Layout& layout, const LinearSystem& system, const Data& data) {
+  std::vector<Interval> seen(layout.inputs.size(), Interval::none());
+  for (const Batch& batch : data) {
+    for (std::size_t d = 0; d < seen.size() && batch.channel < layout.data_channels(); ++d) {
+      for (const double value : batch.points.col(static_cast<Index>(d))) seen[d].include(value);
+    }
+  }
+  return {system.problem, join(layout.inputs, ""), seen};
+}
+
+Matrix with_blank_known(Matrix points, const Layout& layout) {
+  points.conservativeResizeLike(Matrix::Zero(points.rows(), points.cols() + std::ssize(layout.known)));
+  return points;
+}
+
+/// The size of a constraint's residual at fresh points, beside that of its terms.
+double relative_residual(const Posterior& posterior, const Model& model, const Functional& constraint, const Matrix& points) {
+  double terms = 0;
+  for (const Term& term : constraint.form.terms) terms += posterior.marginals(*model.compile({{term}, 0}), points).mean.stableNorm();
+  const Marginals whole = posterior.marginals(constraint, points);
+  const Sites sites(constraint, points, model.parameters);
+  // Terms that all vanish, as in u_xx = 0, leave the prior as the only measure.
+  return whole.mean.stableNorm() / (terms + sites.offsets().stableNorm() + 1e-3 * std::sqrt(variances(model, sites).sum()));
+}
+
+void check_coefficients(const Trained& trained, const Matrix& errors, Report& report) {
+  Names vague;
+  for (Index p = 0; p < std::ssize(trained.model.parameters); ++p) {
+    const Parameter& parameter = trained.model.parameters[p];
+    if (parameter.role != Role::coefficient || parameter.fixed) continue;
+    if (errors.size() == 0 || errors.row(p).stableNorm() > 1.5 * std::max(parameter.step, std::abs(parameter.value))) vague.push_back(parameter.name);
+    if (!trained.converged && trained.rows <= 2000) report.doubt("the coefficients did not converge");
+  }
+  if (!vague.empty()) report.doubt(fmt::format("the data cannot determine {}", join(vague)));
+}
+
+}  // namespace
+
+Data with_constraints(const Layout& layout, Data data, std::size_t points) {
+  const LinearSystem system(layout);
+  if (system.constraints.empty()) return data;
+  const equation::Domain domain = domain_of(layout, system, data);
+  const auto count = static_cast<Index>(points > 0 ? points : layout.inputs.size() == 1 ? 120 : layout.inputs.size() == 2 ? 450 : 1000);
+  Batch measured;
+  for (const Batch& batch : data) measured.append(batch);
+  std::vector<Index> complete;
+  for (Index i = 0; i < measured.size() && std::ssize(complete) < count; ++i) {
+    if (!measured.points.row(i).hasNaN()) complete.push_back(i);
+  }
+  if (complete.empty()) fail("no row has a value of {}", listing(layout.known));
+  for (std::size_t c = 0; c < system.constraints.size(); ++c) {
+    const auto& [form, text, condition] = system.constraints[c];
+    if (condition && holds_known(form)) fail("the condition '{}' holds a measured coefficient; give it as rows of data", printable(text));
+    // A measured coefficient is known at the data's rows alone.
+    const Matrix places = holds_known(form) ? measured.rows(complete).points
+                          : with_blank_known(condition ? domain.at(*condition, count) : domain.interior(count), layout);
+    const Vector zeros = Vector::Zero(places.rows());
+    data.push_back({layout.data_channels() + c, places, zeros, zeros, zeros});
+  }
+  // With the equations first, their part of the factor is the same with and without the other rows.
+  std::ranges::stable_partition(data, [&](const Batch& batch) {
+    return batch.channel >= layout.data_channels() && !system.constraints[batch.channel - layout.data_channels()].condition;
+  });
+  return data;
+}
+
+void check_equation(const Trained& trained, const Data& data, const Matrix& errors, Report& report) {
+  const Model& model = trained.model;
+  const Layout& layout = model.layout;
+  check_coefficients(trained, errors, report);
+  std::optional<Posterior> posterior;
+  for (const Batch& batch : data) {
+    if (batch.channel >= layout.data_channels()) {
+      const LinearSystem::Constraint& constraint = model.system->constraints[batch.channel - layout.data_channels()];
+      if (constraint.condition || holds_known(constraint.form)) continue;
+      if (!posterior) posterior.emplace(model, data);
+      const Matrix fresh = with_blank_known(domain_of(layout, *model.system, data).interior(200, 1), layout);
+      const double residual = relative_residual(*posterior, model, *model.channels[batch.channel].functional, fresh);
+      report.note("'{}' holds to {:.1g} of its terms between its {}", printable(constraint.text), residual, counted(batch.size(), "point"));
+      if (residual > 0.05)
+        report.doubt(fmt::format("'{}' does not hold between its points: it does not suit the data, or needs more --points", printable(constraint.text)));
+    } else if (batch.size() >= 8) {
+      Layout plain;
+      plain.inputs = layout.inputs;
+      plain.fields = {"alone"};
+      Data own{batch.rows(0, std::min<Index>(batch.size(), 400))};
+      own[0].channel = 0;
+      Report quiet;
+      const double without = left_out_error(fit_regression(plain, own, {"se", {}}, quiet), own, 0);
+      const double with = left_out_error(trained, data, batch.channel);
+      if (with > (1.2 + 8 / std::sqrt(static_cast<double>(own[0].size()))) * without && with > 0.01 * spread_of(batch.values)) {
+        report.doubt(fmt::format("the equation does not explain {}: the leave-one-out error is {:.2g} with it and {:.2g} without",
+                                 layout.fields[batch.channel % layout.fields.size()], with, without));
+      }
+    }
+  }
+}
+
+}  // namespace backsolve::gp
