@@ -97,7 +97,7 @@ foreach(source ${tool_sources})
   install(TARGETS ${tool})
 endforeach()
 install(DIRECTORY man/ DESTINATION share/man)
-install(DIRECTORY share/problems share/workflows DESTINATION share/backsolve)
+install(DIRECTORY share/problems share/workflows DESTINATION share/backsolve USE_SOURCE_PERMISSIONS)
 
 find_package(Catch2 QUIET)
 if(Catch2_FOUND)

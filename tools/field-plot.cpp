@@ -1,6 +1,9 @@
 #include <backsolve/cli/tool.hpp>
+#include <backsolve/core/table.hpp>
 #include <backsolve/plot/compose.hpp>
 #include <backsolve/plot/render.hpp>
+
+#include <filesystem>
 
 using namespace backsolve;
 
@@ -22,6 +25,7 @@ coefficients gets a panel for each.)",
        .see_also = {"field-convert(1)"}});
   plot::PlotOptions options;
   plot::PageOptions page;
+  Names overlays;
   tool.choice<plot::PlotKind>("--kind", plot::kind_names, options.kind, "Default: by the data's shape.");
   tool.option("--title", "TEXT", options.title, "Above the figure.");
   tool.option("--range", "LOW:HIGH", options.range, parse_interval,
@@ -39,11 +43,16 @@ coefficients gets a panel for each.)",
       "The columns to draw together. Default: y, the main one, or a panel for each.");
   tool.option("--by", "NAME", options.by,
               "A curve for each value of this column. Default: t, in a table with t and x.");
+  tool.list("--overlay", "TABLE", overlays, std::identity(),
+            "Draw the same columns of this table too, as points if they are few or scattered. Repeat it for more.");
   tool.option("--width", "MM", page.panel_width, parse_positive,
               "Of each panel, without its labels, which keep their size of 8 to 9 points.");
   tool.option("--dpi", "N", page.dots_per_inch, parse_positive, "For PNG. Default: 200.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
+    for (const std::string& file : overlays)
+      options.overlays.emplace_back(std::filesystem::path(file).stem(),
+                                    session.read_file(file, as_table).value_or(Dataset{}));
     session.write_bytes(plot::render(plot::compose(session.read(), options, session.report()), session.format(), page));
   });
 }

@@ -70,7 +70,9 @@ Dataset Session::read_source(const std::string& source, const Naming& naming, Hi
   return dataset;
 }
 
-Dataset Session::read(std::size_t index) { return read_source(settings_.inputs.at(index), settings_.naming, History::carried); }
+Dataset Session::read(std::size_t index) {
+  return read_source(settings_.inputs.at(index), settings_.naming, History::carried);
+}
 
 void Session::write(Dataset dataset) {
   if (format() == "txt") {

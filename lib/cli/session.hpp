@@ -56,7 +56,9 @@ class Session {
   template <class Interpret>
   auto read_file(const std::string& source, const Interpret& interpret, History history = History::dropped) {
     std::optional<std::decay_t<decltype(interpret(Dataset{}))>> result;
-    if (!source.empty()) at_place(source == "-" ? "standard input" : printable(source, 400), [&] { result = interpret(read_source(source, {}, history)); });
+    if (!source.empty())
+      at_place(source == "-" ? "standard input" : printable(source, 400),
+               [&] { result = interpret(read_source(source, {}, history)); });
     return result;
   }
 

@@ -52,7 +52,8 @@ bool fits_in_memory(double bytes) {
 }
 
 void require_memory(double bytes, std::string_view purpose) {
-  if (!fits_in_memory(bytes)) fail("{} needs {:.3g} GB of memory, and this job has {:.3g} GB", purpose, bytes / 1e9, memory_limit() / 1e9);
+  if (!fits_in_memory(bytes))
+    fail("{} needs {:.3g} GB of memory, and this job has {:.3g} GB", purpose, bytes / 1e9, memory_limit() / 1e9);
 }
 
 }  // namespace backsolve

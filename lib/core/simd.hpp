@@ -54,7 +54,11 @@ template <class P, class T>
 }
 
 /// 64, 32 or 16: the processor's widest register, capped by `BACKSOLVE_VECTOR_BYTES` where that is set.
-std::size_t vector_bytes();
+std::size_t detect_vector_bytes();
+inline std::size_t vector_bytes() {
+  static const std::size_t bytes = detect_vector_bytes();
+  return bytes;
+}
 
 template <class Kernel>
 void with_widest_vectors(const Kernel& kernel) {

@@ -1,6 +1,7 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/random.hpp>
 #include <backsolve/equation/domain.hpp>
+
 #include <numeric>
 
 namespace backsolve::equation {
@@ -27,14 +28,17 @@ Matrix spread_out(const Matrix& points, const Vector& widths, Index count) {
 }  // namespace
 
 Domain::Domain(const Problem& problem, const std::string& coordinates, const std::vector<Interval>& seen)
-    : coordinates_(coordinates), region_count_(problem.regions.size()), regions_(problem.regions, {}, symbols(coordinates)) {
+    : coordinates_(coordinates),
+      region_count_(problem.regions.size()),
+      regions_(problem.regions, {}, symbols(coordinates)) {
   for (std::size_t d = 0; d < coordinates.size(); ++d) {
     CoordinateRange range{seen[d]};
     for (const Condition& condition : problem.conditions) {
       if (condition.place.contains(coordinates[d])) range.include(condition.place.at(coordinates[d]));
     }
     ranges_.push_back(problem.ranges.contains(coordinates[d]) ? problem.ranges.at(coordinates[d]) : range);
-    if (!(ranges_[d].width() > 0)) fail("the data has only one {0}; give its range with '{0} in [A, B]'", coordinates[d]);
+    if (!(ranges_[d].width() > 0))
+      fail("the data has only one {0}; give its range with '{0} in [A, B]'", coordinates[d]);
   }
 }
 
@@ -57,9 +61,11 @@ Matrix Domain::scatter(const std::map<char, double>& place, Index count, std::si
     for (Index d = 0; d < point.size(); ++d) {
       const auto fixed = place.find(coordinates_[d]);
       if (fixed == place.end()) increment /= root;
-      const double unit = std::fmod(0.5 + increment * static_cast<double>(trial + 100'003 * static_cast<Index>(draw)), 1);
+      const double unit =
+          std::fmod(0.5 + increment * static_cast<double>(trial + 100'003 * static_cast<Index>(draw)), 1);
       point[d] = fixed != place.end() ? fixed->second
-                 : std::lerp(ranges_[d].low, ranges_[d].high, std::clamp(std::lerp(-overhang, 1 + overhang, unit), 0.0, 1.0));
+                                      : std::lerp(ranges_[d].low, ranges_[d].high,
+                                                  std::clamp(std::lerp(-overhang, 1 + overhang, unit), 0.0, 1.0));
     }
     if (free == 0 || contains(point)) points.row(found++) = point;
   }
@@ -100,10 +106,12 @@ Matrix Domain::at(const Condition& condition, Index interior_count) const {
     widths[d] = ranges_[d].width();
     movable[d] = is_space(coordinates_[d]) && !condition.place.contains(coordinates_[d]) ? 1 : 0;
   }
-  if (condition.on_boundary && movable.sum() == 0) fail("'{}' has no boundary, which is one in x, y or z", printable(condition.text));
+  if (condition.on_boundary && movable.sum() == 0)
+    fail("'{}' has no boundary, which is one in x, y or z", printable(condition.text));
   const double free = static_cast<double>(dimensions - std::ssize(condition.place)) - (condition.on_boundary ? 1 : 0);
   const double per_face = std::pow(static_cast<double>(interior_count), free / static_cast<double>(dimensions));
-  const auto count = static_cast<Index>((condition.on_boundary ? 2 * movable.sum() : 1) * per_face * (free == 1 ? 1.5 : 1));
+  const auto count =
+      static_cast<Index>((condition.on_boundary ? 2 * movable.sum() : 1) * per_face * (free == 1 ? 1.5 : 1));
   if (!condition.on_boundary) return spread_out(scatter(condition.place, count, 0), widths, count);
 
   Matrix points = scatter(condition.place, 12 * count + 20, 0);

@@ -15,8 +15,10 @@ std::vector<Index> counting(Index count, Index first = 0) {
 }  // namespace
 
 Batch Batch::rows(const std::vector<Index>& indices) const {
-  return {channel, points(indices, Eigen::indexing::all), values(indices), known(indices), learned(indices),
-          vague.size() > 0 ? Matrix(vague(indices, Eigen::indexing::all)) : Matrix()};
+  return {channel,          points(indices, Eigen::indexing::all),
+          values(indices),  known(indices),
+          learned(indices), vague.size() > 0 ? Matrix(vague(indices, Eigen::indexing::all)) : Matrix(),
+          is_given};
 }
 
 Batch Batch::rows(Index first, Index count) const { return rows(counting(count, first)); }
@@ -59,7 +61,8 @@ Batch with_clusters_first(const Batch& batch, Index inputs) {
   Matrix scaled = batch.points.leftCols(inputs);
   for (auto column : scaled.colwise()) column /= spread_of(column) > 0 ? spread_of(column) : 1;
   Vector distances = Vector::Constant(batch.size(), infinity);
-  for (Index c = 0; c < clusters; ++c) distances = distances.cwiseMin((scaled.rowwise() - scaled.row(c)).rowwise().squaredNorm());
+  for (Index c = 0; c < clusters; ++c)
+    distances = distances.cwiseMin((scaled.rowwise() - scaled.row(c)).rowwise().squaredNorm());
   std::vector<Index> nearest = counting(batch.size());
   std::ranges::stable_sort(nearest, {}, [&](Index i) { return distances[i]; });
   std::vector<Index> order;
@@ -85,7 +88,8 @@ Batch without_copies(const Batch& batch) {
   std::vector<Index> kept;
   for (auto first = order.begin(), end = first; first != order.end(); first = end) {
     end = std::find_if(first, order.end(), [&](Index i) { return batch.points.row(i) != batch.points.row(*first); });
-    const bool are_copies = std::all_of(first, end, [&](Index i) { return batch.values[i] == batch.values[*first] && batch.learned[i] > 0; });
+    const bool are_copies = std::all_of(
+        first, end, [&](Index i) { return batch.values[i] == batch.values[*first] && batch.learned[i] > 0; });
     kept.insert(kept.end(), first, are_copies ? first + 1 : end);
   }
   std::ranges::sort(kept);

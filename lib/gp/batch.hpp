@@ -15,6 +15,9 @@ struct Batch {
   /// (rows, any): directions along which the values may move with a standard normal factor. They integrate a mean or a
   /// ρ out of the likelihood, so that a few rows cannot be explained away by them.
   Matrix vague = {};
+  /// Rows that are all alike, as of an equation without a source or a boundary at rest, say what the fields are and are
+  /// no sample of them: the likeliest process would be one that never moves. The likelihood is conditional on them.
+  bool is_given = false;
 
   [[nodiscard]] Index size() const { return values.size(); }
   [[nodiscard]] Vector variances(double noise) const { return known + noise * noise * learned; }

@@ -8,8 +8,6 @@ using numeric::product;
 using numeric::Triangle;
 using numeric::view;
 
-double tune(const char* name, double usual) { return std::getenv(name) ? std::atof(std::getenv(name)) : usual; }
-
 /// What one thread adds up.
 struct Sums {
   Summary summary;
@@ -35,7 +33,8 @@ Eigen::RowVectorXd lengths_of(const Model& model, std::size_t process, const Mat
 Bound::Bound(const Data& data, Index inducing) {
   const Index step = mini_batch_rows(inducing);
   for (const Batch& batch : data) {
-    for (Index first = 0; first < batch.size(); first += step) batches_.push_back(batch.rows(first, std::min(step, batch.size() - first)));
+    for (Index first = 0; first < batch.size(); first += step)
+      batches_.push_back(batch.rows(first, std::min(step, batch.size() - first)));
   }
   features_.resize(batches_.size());
 }
@@ -45,7 +44,9 @@ numeric::Expansion Bound::operator()(const Model& model, const InducingPoints& i
   if (!basis.is_valid) return {};
   const Index size = inducing.points.rows();
   const auto count = static_cast<Index>(model.parameters.size());
-  std::vector<Sums> sums(thread_count(), {{{}, Matrix::Zero(size, size), Vector::Zero(size)}, 0, Vector::Zero(count), Matrix::Zero(size, model.inputs())});
+  std::vector<Sums> sums(
+      thread_count(),
+      {{{}, Matrix::Zero(size, size), Vector::Zero(size)}, 0, Vector::Zero(count), Matrix::Zero(size, model.inputs())});
   // Below, rows are divided by their noise: Φ stands for Λ^-1/2 Φ, and r for Λ^-1/2 r.
   const auto for_each_batch = [&](const auto& visit) {
     parallel_ranges(batches_.size(), 1, [&](Range range) {
@@ -53,17 +54,19 @@ numeric::Expansion Bound::operator()(const Model& model, const InducingPoints& i
         const Batch& batch = batches_[b];
         const Sites sites(*model.channels[batch.channel].functional, batch.points, model.parameters);
         const Vector weights = batch.variances(model.noise(batch.channel)).cwiseSqrt().cwiseInverse();
-        visit(batch, sites, weights, Vector((batch.values - sites.offsets()).cwiseProduct(weights)), features_[b], sums[range.part]);
+        visit(batch, sites, weights, Vector((batch.values - sites.offsets()).cwiseProduct(weights)), features_[b],
+              sums[range.part]);
       }
     });
   };
-  for_each_batch([&](const Batch& batch, const Sites& sites, const Vector& weights, const Vector& residuals, Matrix& features, Sums& own) {
+  for_each_batch([&](const Batch& batch, const Sites& sites, const Vector& weights, const Vector& residuals,
+                     Matrix& features, Sums& own) {
     features = basis.features(model, sites);
     features = weights.asDiagonal() * features;
     numeric::multiply_by_transpose(view(features).transposed(), view(own.summary.information), 1, 1);
     numeric::multiply(view(features).transposed(), view(residuals), view(own.summary.pull), 1, 1);
-    own.value += (residuals.squaredNorm() + variances(model, sites).dot(weights.cwiseAbs2())) / 2 - weights.array().log().sum() +
-                 static_cast<double>(batch.size()) * std::log(2 * pi) / 2;
+    own.value += (residuals.squaredNorm() + variances(model, sites).dot(weights.cwiseAbs2())) / 2 -
+                 weights.array().log().sum() + static_cast<double>(batch.size()) * std::log(2 * pi) / 2;
   });
   Sums& total = sums[0];
   for (const Sums& part : std::span(sums).subspan(1)) {
@@ -75,7 +78,8 @@ numeric::Expansion Bound::operator()(const Model& model, const InducingPoints& i
   Matrix excess;  // B⁻¹ - I, with B = I + ΦᵀΦ
   Vector mean;
   std::tie(excess, mean) = total.summary.solve();
-  total.value += excess.diagonal().array().log().sum() - (total.summary.pull.dot(mean) + total.summary.information.trace()) / 2;
+  total.value +=
+      excess.diagonal().array().log().sum() - (total.summary.pull.dot(mean) + total.summary.information.trace()) / 2;
   numeric::invert_from_factor(view(excess).transposed());
   excess.diagonal().array() -= 1;
   numeric::mirror_lower(excess);
@@ -95,7 +99,8 @@ numeric::Expansion Bound::operator()(const Model& model, const InducingPoints& i
     for (const Sites& columns : basis.sites) {
       const ConstView part = weights.block(0, left, rows.size(), columns.size());
       if (by_parameters) add_slopes(model, rows, columns, {.weights = part, .gradient = own.gradient.data()});
-      add_point_slopes(model, rows, columns, part, view(own.by_points.middleRows(static_cast<Index>(left), columns.size())));
+      add_point_slopes(model, rows, columns, part,
+                       view(own.by_points.middleRows(static_cast<Index>(left), columns.size())));
       left += columns.size();
     }
   };
@@ -105,7 +110,8 @@ numeric::Expansion Bound::operator()(const Model& model, const InducingPoints& i
     add_cross_slopes(rows, view(inner.middleRows(top, rows.size())), false, total);
     top += rows.size();
   }
-  for_each_batch([&](const Batch& batch, const Sites& sites, const Vector& weights, const Vector& residuals, const Matrix& features, Sums& own) {
+  for_each_batch([&](const Batch& batch, const Sites& sites, const Vector& weights, const Vector& residuals,
+                     const Matrix& features, Sums& own) {
     const Vector errors = residuals - product(view(features), view(mean));
     Matrix slopes = product(view(features), view(excess));
     // Twice the slope by the logarithm of each row's noise variance.
@@ -129,23 +135,30 @@ numeric::Expansion Bound::operator()(const Model& model, const InducingPoints& i
   return {total.value, total.gradient, {}};
 }
 
-void train_on_bound(Trained& trained, InducingPoints& inducing, const Data& data, bool moves_points, Report& report) {
+namespace {
+
+void improve(Trained& trained, InducingPoints& inducing, const Data& data, bool moves_points, double evaluations,
+             Report& report) {
   Model& model = trained.model;
   const FreeParameters free(model.parameters);
   const Index size = inducing.points.rows();
   const auto rows = static_cast<double>(total_size(data));
-  // Variables are scaled to a like curvature: the parameters by that of the earlier fit, and Z by the rows that a point has.
-  const Vector scales = (trained.curvature.diagonal() * rows / static_cast<double>(trained.rows)).cwiseSqrt().cwiseInverse().cwiseMin(0.1);
+  // Variables are scaled to a like curvature: the parameters by that of the earlier fit, and Z by the rows that a point
+  // has.
+  const Vector scales = (trained.curvature.diagonal() * rows / static_cast<double>(trained.rows))
+                            .cwiseSqrt()
+                            .cwiseInverse()
+                            .cwiseMin(0.1);
   const Matrix start = inducing.points;
   Matrix strides(size, model.inputs());
   for (Index j = 0; j < size; ++j) strides.row(j) = lengths_of(model, inducing.processes[j], start);
-  strides *= moves_points ? tune("ZS", 1) * std::sqrt(static_cast<double>(size) / rows) : 0;
+  strides *= moves_points ? 1.2 * std::sqrt(static_cast<double>(size) / rows) : 0;
 
   numeric::MinimiseOptions limits = free.bounds(start.size());
   limits.low.head(free.size()).array() /= scales.array();
   limits.high.head(free.size()).array() /= scales.array();
   limits.tolerance = 1e-4 * rows;
-  limits.evaluations = static_cast<std::size_t>(std::clamp(tune("EV", 30) * square(512.0 / static_cast<double>(size)), 20.0, 300.0));
+  limits.evaluations = static_cast<std::size_t>(evaluations);
   const auto move = [&](const Vector& x) {
     free.move(x.head(free.size()).cwiseProduct(scales), model.parameters);
     inducing.points = start + strides.cwiseProduct(x.tail(start.size()).reshaped(size, start.cols()));
@@ -164,6 +177,20 @@ void train_on_bound(Trained& trained, InducingPoints& inducing, const Data& data
     return numeric::Expansion{here.value, gradient, {}};
   };
   move(numeric::minimise_by_lbfgs(cost, Vector::Zero(limits.low.size()), limits).x);
+}
+
+}  // namespace
+
+void train_on_bound(Trained& trained, InducingPoints& inducing, const Data& data, bool moves_points, Report& report) {
+  move_remainder(Remainder::into_noise, trained.model, inducing, data);
+  // Most of the way is covered on few rows. Few points make a step cheap, and each of them matter, so they get more.
+  const Index size = inducing.points.rows();
+  const double effort = std::clamp(512 / static_cast<double>(size), 1.0, 6.0);
+  const Index few = std::max<Index>(3000, 16 * size);
+  const bool has_stages = total_size(data) > 2 * few;
+  if (has_stages) improve(trained, inducing, first_rows(data, few), moves_points, 38 * effort, report);
+  improve(trained, inducing, data, moves_points, (has_stages ? 9 : 40) * effort, report);
+  move_remainder(Remainder::out_of_noise, trained.model, inducing, data);
 }
 
 }  // namespace backsolve::gp

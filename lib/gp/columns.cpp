@@ -20,7 +20,8 @@ bool is_noise_column(const Dataset& table, const std::string& name) {
 Names candidates(const Dataset& table, const std::string& fidelity) {
   Names names;
   for (const Variable& column : table.variables) {
-    if (column.rank() == 1 && !is_noise_column(table, column.name) && column.name != fidelity) names.push_back(column.name);
+    if (column.rank() == 1 && !is_noise_column(table, column.name) && column.name != fidelity)
+      names.push_back(column.name);
   }
   return names;
 }
@@ -30,7 +31,8 @@ Names levels_in(const Variable& column) {
   column.for_each_slab([&](std::size_t /*first*/, const Array& slab) {
     for (const double value : slab.numbers()) {
       if (!std::isnan(value) && values.insert(value).second && values.size() > most_levels)
-        fail("'{}' has more than {} values, which is too many for levels of fidelity", printable(column.name), most_levels);
+        fail("'{}' has more than {} values, which is too many for levels of fidelity", printable(column.name),
+             most_levels);
     }
   });
   if (values.empty()) fail("'{}' is empty in every row", printable(column.name));
@@ -41,10 +43,14 @@ Names levels_in(const Variable& column) {
 
 void choose_for_regression(const Dataset& table, const ColumnOptions& options, Layout& layout) {
   Names free = candidates(table, layout.fidelity);
-  if (free.size() < 2) fail("it needs a column for an input and one for the target, and has: {}", listing(table.names()));
-  for (const std::string& name : options.inputs) layout.inputs.push_back(number_column(table, name, {}, "an input").name);
+  if (free.size() < 2)
+    fail("it needs a column for an input and one for the target, and has: {}", listing(table.names()));
+  for (const std::string& name : options.inputs)
+    layout.inputs.push_back(number_column(table, name, {}, "an input").name);
   Names targets = options.targets;
-  if (const std::string main = table.attributes.text("main"); targets.empty() && contains(free, main) && !contains(layout.inputs, main)) targets = {main};
+  if (const std::string main = table.attributes.text("main");
+      targets.empty() && contains(free, main) && !contains(layout.inputs, main))
+    targets = {main};
   for (auto last = free.rbegin(); targets.empty() && last != free.rend(); ++last) {
     if (!contains(layout.inputs, *last)) targets = {*last};
   }
@@ -59,7 +65,8 @@ void choose_for_regression(const Dataset& table, const ColumnOptions& options, L
   all.push_back(layout.fidelity);
   for (const std::string& name : layout.inputs) all.push_back(number_column(table, name, {}, "an input").name);
   for (const std::string& name : all) {
-    if (std::ranges::count(all, name) > 1) fail_usage("'{}' is named twice among --x, --y and --fidelity", printable(name));
+    if (std::ranges::count(all, name) > 1)
+      fail_usage("'{}' is named twice among --x, --y and --fidelity", printable(name));
   }
   layout.fields = {targets.back()};
   if (targets.size() > most_levels) fail_usage("--y names more than {} levels", most_levels);
@@ -71,10 +78,13 @@ void choose_for_equation(const Dataset& table, const ColumnOptions& options, Lay
     fail_usage("an equation names its own columns; leave out --x and --y, and use --rename or --fidelity");
   Names unused = candidates(table, layout.fidelity);
   const Layout found = layout_for(options.problem, unused);
-  std::tie(layout.inputs, layout.known, layout.fields, layout.problem) = std::tie(found.inputs, found.known, found.fields, found.problem);
+  std::tie(layout.inputs, layout.known, layout.fields, layout.problem) =
+      std::tie(found.inputs, found.known, found.fields, found.problem);
   const LinearSystem system(layout);
-  for (const std::string& name : layout.inputs) std::erase(unused, number_column(table, name, layout, "a coordinate").name);
-  for (const std::string& name : layout.known) std::erase(unused, number_column(table, name, layout, "a measured input").name);
+  for (const std::string& name : layout.inputs)
+    std::erase(unused, number_column(table, name, layout, "a coordinate").name);
+  for (const std::string& name : layout.known)
+    std::erase(unused, number_column(table, name, layout, "a measured input").name);
   Names hidden;
   for (const std::string& name : layout.fields) {
     if (find_column(table, name, layout) != nullptr || contains(system.problem.inputs, name)) {
@@ -84,8 +94,10 @@ void choose_for_equation(const Dataset& table, const ColumnOptions& options, Lay
     }
   }
   if (!hidden.empty() && !unused.empty()) {
-    fail("{0} has no column, and nothing uses {1}; check the spelling, use --rename OLD={0}, or declare 'field {0}' if it is not observed",
-         hidden[0], listing(unused));
+    fail(
+        "{0} has no column, and nothing uses {1}; check the spelling, use --rename OLD={0}, or declare 'field {0}' if "
+        "it is not observed",
+        hidden[0], listing(unused));
   }
   if (!unused.empty()) report.note("the equation does not use {}", listing(unused));
 }
@@ -95,14 +107,16 @@ void choose_for_equation(const Dataset& table, const ColumnOptions& options, Lay
 Layout choose_layout(const Dataset& table, const ColumnOptions& options, Report& report) {
   Layout layout;
   if (!options.fidelity.empty()) {
-    if (options.targets.size() > 1) fail_usage("levels are either the values of --fidelity or the columns of --y, not both");
+    if (options.targets.size() > 1)
+      fail_usage("levels are either the values of --fidelity or the columns of --y, not both");
     const Variable& column = number_column(table, options.fidelity, {}, "the fidelity");
     layout.fidelity = column.name;
     layout.levels = levels_in(column);
   }
   if (options.problem.empty()) choose_for_regression(table, options, layout);
   if (!options.problem.empty()) choose_for_equation(table, options, layout, report);
-  if (layout.inputs.size() > most_inputs) fail("it has {} inputs, and the limit is {}; choose with --x", layout.inputs.size(), most_inputs);
+  if (layout.inputs.size() > most_inputs)
+    fail("it has {} inputs, and the limit is {}; choose with --x", layout.inputs.size(), most_inputs);
   const auto units = [&](const std::string& name) {
     const Variable* column = find_column(table, name, layout);
     return column != nullptr ? column->units() : "";
@@ -115,15 +129,21 @@ Layout choose_layout(const Dataset& table, const ColumnOptions& options, Report&
 const Variable* find_column(const Dataset& table, const std::string& name, const Layout& layout) {
   const Variable* column = table.find_ignoring_case(name);
   if (column == nullptr || column->name == name) return column;
-  return contains(layout.inputs, column->name) || contains(layout.fields, column->name) || contains(layout.known, column->name) ? nullptr : column;
+  return contains(layout.inputs, column->name) || contains(layout.fields, column->name) ||
+                 contains(layout.known, column->name)
+             ? nullptr
+             : column;
 }
 
-const Variable& number_column(const Dataset& table, const std::string& name, const Layout& layout, const std::string& role) {
+const Variable& number_column(const Dataset& table, const std::string& name, const Layout& layout,
+                              const std::string& role) {
   const Variable* column = find_column(table, name, layout);
   if (column == nullptr)
-    fail("there is no column '{}', which is {}; there are: {}; use --rename if it has another name", printable(name), role, listing(table.names()));
+    fail("there is no column '{}', which is {}; there are: {}; use --rename if it has another name", printable(name),
+         role, listing(table.names()));
   if (column->type == Type::text) {
-    fail("the column '{}' holds text{}, and is {}; give it as numbers, or choose other columns with --x and --y", printable(column->name),
+    fail("the column '{}' holds text{}, and is {}; give it as numbers, or choose other columns with --x and --y",
+         printable(column->name),
          column->size() > 0 ? fmt::format(" ('{}')", printable(column->read(0, 1).text_at(0), 30)) : "", role);
   }
   return *column;
@@ -134,7 +154,8 @@ Vector read_column(const Variable& column, std::size_t first, std::size_t count,
   Vector values = as_vector(real_values(Variable::of(column.name, column.axes, slab)));
   if (column.rank() == 0) values.setConstant(static_cast<Index>(count), double{values[0]});
   for (Index i = 0; i < values.size(); ++i) {
-    if (std::abs(values[i]) > 1e100) fail("row {}: '{}' is {:g}, which is past the limit of 1e100", first + i + 1, printable(column.name), values[i]);
+    if (std::abs(values[i]) > 1e100)
+      fail("row {}: '{}' is {:g}, which is past the limit of 1e100", first + i + 1, printable(column.name), values[i]);
   }
   if (units.empty() || column.units().empty() || column.units() == units) return values;
   try {

@@ -23,7 +23,8 @@ Layout choose_layout(const Dataset& table, const ColumnOptions& options, Report&
 const Variable* find_column(const Dataset& table, const std::string& name, const Layout& layout);
 
 /// The same, where it must exist and hold numbers. `role` is "an input" or the like.
-const Variable& number_column(const Dataset& table, const std::string& name, const Layout& layout, const std::string& role);
+const Variable& number_column(const Dataset& table, const std::string& name, const Layout& layout,
+                              const std::string& role);
 
 /// Some rows of a column, or a scalar as often. They are converted if the column has other units than these.
 Vector read_column(const Variable& column, std::size_t first, std::size_t count, const std::string& units = "");

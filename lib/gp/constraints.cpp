@@ -21,13 +21,16 @@ Matrix with_blank_known(Matrix points, const Layout& layout) {
 }
 
 /// The size of a constraint's residual at fresh points, beside that of its terms.
-double relative_residual(const Posterior& posterior, const Model& model, const Functional& constraint, const Matrix& points) {
+double relative_residual(const Posterior& posterior, const Model& model, const Functional& constraint,
+                         const Matrix& points) {
   double terms = 0;
-  for (const Term& term : constraint.form.terms) terms += posterior.marginals(*model.compile({{term}, 0}), points).mean.stableNorm();
+  for (const Term& term : constraint.form.terms)
+    terms += posterior.marginals(*model.compile({{term}, 0}), points).mean.stableNorm();
   const Marginals whole = posterior.marginals(constraint, points);
   const Sites sites(constraint, points, model.parameters);
   // Terms that all vanish, as in u_xx = 0, leave the prior as the only measure.
-  return whole.mean.stableNorm() / (terms + sites.offsets().stableNorm() + 1e-3 * std::sqrt(variances(model, sites).sum()));
+  return whole.mean.stableNorm() /
+         (terms + sites.offsets().stableNorm() + 1e-3 * std::sqrt(variances(model, sites).sum()));
 }
 
 void check_coefficients(const Trained& trained, const Matrix& errors, Report& report) {
@@ -35,19 +38,19 @@ void check_coefficients(const Trained& trained, const Matrix& errors, Report& re
   for (Index p = 0; p < std::ssize(trained.model.parameters); ++p) {
     const Parameter& parameter = trained.model.parameters[p];
     if (parameter.role != Role::coefficient || parameter.fixed) continue;
-    if (errors.size() == 0 || errors.row(p).stableNorm() > 1.5 * std::max(parameter.step, std::abs(parameter.value))) vague.push_back(parameter.name);
+    if (errors.size() == 0 || errors.row(p).stableNorm() > 1.5 * std::max(parameter.step, std::abs(parameter.value)))
+      vague.push_back(parameter.name);
     if (!trained.converged && trained.rows <= 2000) report.doubt("the coefficients did not converge");
   }
   if (!vague.empty()) report.doubt(fmt::format("the data cannot determine {}", join(vague)));
 }
 
-}  // namespace
-
-Data with_constraints(const Layout& layout, Data data, std::size_t points) {
-  const LinearSystem system(layout);
-  if (system.constraints.empty()) return data;
+void add_constraints(const Layout& layout, const LinearSystem& system, std::size_t points, Data& data) {
   const equation::Domain domain = domain_of(layout, system, data);
-  const auto count = static_cast<Index>(points > 0 ? points : layout.inputs.size() == 1 ? 120 : layout.inputs.size() == 2 ? 450 : 1000);
+  const auto count = static_cast<Index>(points > 0                  ? points
+                                        : layout.inputs.size() == 1 ? 120
+                                        : layout.inputs.size() == 2 ? 450
+                                                                    : 1000);
   Batch measured;
   for (const Batch& batch : data) measured.append(batch);
   std::vector<Index> complete;
@@ -57,17 +60,58 @@ Data with_constraints(const Layout& layout, Data data, std::size_t points) {
   if (complete.empty()) fail("no row has a value of {}", listing(layout.known));
   for (std::size_t c = 0; c < system.constraints.size(); ++c) {
     const auto& [form, text, condition] = system.constraints[c];
-    if (condition && holds_known(form)) fail("the condition '{}' holds a measured coefficient; give it as rows of data", printable(text));
+    if (condition && holds_known(form))
+      fail("the condition '{}' holds a measured coefficient; give it as rows of data", printable(text));
     // A measured coefficient is known at the data's rows alone.
-    const Matrix places = holds_known(form) ? measured.rows(complete).points
+    const Matrix places =
+        holds_known(form) ? measured.rows(complete).points
                           : with_blank_known(condition ? domain.at(*condition, count) : domain.interior(count), layout);
     const Vector zeros = Vector::Zero(places.rows());
-    data.push_back({layout.data_channels() + c, places, zeros, zeros, zeros});
+    data.push_back({layout.data_channels() + c,
+                    places,
+                    zeros,
+                    zeros,
+                    zeros,
+                    {},
+                    !has_kind(form.offset, {equation::Kind::coordinate, equation::Kind::field})});
   }
-  // With the equations first, their part of the factor is the same with and without the other rows.
-  std::ranges::stable_partition(data, [&](const Batch& batch) {
-    return batch.channel >= layout.data_channels() && !system.constraints[batch.channel - layout.data_channels()].condition;
-  });
+}
+
+}  // namespace
+
+bool is_equation(const LinearSystem& system, const Layout& layout, const Batch& batch) {
+  if (batch.channel >= layout.data_channels())
+    return !system.constraints[batch.channel - layout.data_channels()].condition;
+  return std::ranges::count(system.latent, batch.channel % layout.fields.size()) == 0;
+}
+
+double plain_error(const Layout& layout, const Batch& batch) {
+  if (batch.channel >= layout.data_channels() || batch.size() < 8 || batch.is_given) return missing;
+  Layout plain;
+  plain.inputs = layout.inputs;
+  plain.fields = {"alone"};
+  Data own{batch.rows(0, std::min<Index>(batch.size(), 400))};
+  own[0].channel = 0;
+  Report quiet;
+  return left_out_error(fit_regression(plain, own, {"se", {}}, quiet), own, 0);
+}
+
+Data with_constraints(const Layout& layout, Data data, std::size_t points) {
+  const LinearSystem system(layout);
+  for (Batch& batch : data) {
+    batch.is_given = spread_of(batch.values) == 0 && (!is_equation(system, layout, batch) || batch.values[0] == 0);
+    // A boundary at rest, measured with noise. Where coefficients are unknown, the rows are needed as they are.
+    if (!is_equation(system, layout, batch) && system.problem.unknowns.empty() && data.size() > 1 &&
+        batch.size() >= 16 && plain_error(layout, batch) > 0.9 * spread_of(batch.values))
+      batch.is_given = true;
+  }
+  if (!system.constraints.empty()) add_constraints(layout, system, points, data);
+  // With nothing else to learn from, a constant source is a sample after all.
+  if (std::ranges::all_of(data, &Batch::is_given)) {
+    for (Batch& batch : data) batch.is_given = !is_equation(system, layout, batch);
+  }
+  // Their part of the factor is then the same with and without the other rows.
+  std::ranges::stable_partition(data, &Batch::is_given);
   return data;
 }
 
@@ -83,21 +127,20 @@ void check_equation(const Trained& trained, const Data& data, const Matrix& erro
       if (!posterior) posterior.emplace(model, data);
       const Matrix fresh = with_blank_known(domain_of(layout, *model.system, data).interior(200, 1), layout);
       const double residual = relative_residual(*posterior, model, *model.channels[batch.channel].functional, fresh);
-      report.note("'{}' holds to {:.1g} of its terms between its {}", printable(constraint.text), residual, counted(batch.size(), "point"));
+      report.note("'{}' holds to {:.1g} of its terms between its {}", printable(constraint.text), residual,
+                  counted(batch.size(), "point"));
       if (residual > 0.05)
-        report.doubt(fmt::format("'{}' does not hold between its points: it does not suit the data, or needs more --points", printable(constraint.text)));
-    } else if (batch.size() >= 8) {
-      Layout plain;
-      plain.inputs = layout.inputs;
-      plain.fields = {"alone"};
-      Data own{batch.rows(0, std::min<Index>(batch.size(), 400))};
-      own[0].channel = 0;
-      Report quiet;
-      const double without = left_out_error(fit_regression(plain, own, {"se", {}}, quiet), own, 0);
+        report.doubt(
+            fmt::format("'{}' does not hold between its points: it does not suit the data, or needs more --points",
+                        printable(constraint.text)));
+    } else {
+      const double without = plain_error(layout, batch);
       const double with = left_out_error(trained, data, batch.channel);
-      if (with > (1.2 + 8 / std::sqrt(static_cast<double>(own[0].size()))) * without && with > 0.01 * spread_of(batch.values)) {
-        report.doubt(fmt::format("the equation does not explain {}: the leave-one-out error is {:.2g} with it and {:.2g} without",
-                                 layout.fields[batch.channel % layout.fields.size()], with, without));
+      if (with > (1.2 + 8 / std::sqrt(static_cast<double>(std::min<Index>(batch.size(), 400)))) * without &&
+          with > 0.01 * spread_of(batch.values)) {
+        report.doubt(fmt::format(
+            "the equation does not explain {}: the leave-one-out error is {:.2g} with it and {:.2g} without",
+            layout.fields[batch.channel % layout.fields.size()], with, without));
       }
     }
   }

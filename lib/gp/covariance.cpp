@@ -3,7 +3,9 @@
 namespace backsolve::gp {
 namespace {
 
-void fill(const Block& block, View out) { (block.prior.wave_origin.empty() ? fill_by_pairs : fill_by_waves)(block, out); }
+void fill(const Block& block, View out) {
+  (block.prior.wave_origin.empty() ? fill_by_pairs : fill_by_waves)(block, out);
+}
 
 void add(const Block& block, const SlopeSums& sums) {
   (block.prior.wave_origin.empty() ? add_slopes_by_pairs : add_slopes_by_waves)(block, sums);
@@ -19,9 +21,13 @@ void for_each_block(SiteList list, const Visit& visit) {
 
 }  // namespace
 
-void fill_covariance(const Prior& prior, const Sites& rows, const Sites& columns, View out) { fill({prior, rows, &columns}, out); }
+void fill_covariance(const Prior& prior, const Sites& rows, const Sites& columns, View out) {
+  fill({prior, rows, &columns}, out);
+}
 
-void add_slopes(const Prior& prior, const Sites& rows, const Sites& columns, const SlopeSums& sums) { add({prior, rows, &columns}, sums); }
+void add_slopes(const Prior& prior, const Sites& rows, const Sites& columns, const SlopeSums& sums) {
+  add({prior, rows, &columns}, sums);
+}
 
 Vector variances(const Prior& prior, const Sites& sites) {
   Vector out(sites.size());
@@ -39,7 +45,8 @@ void fill_joint_covariance(const Prior& prior, SiteList list, View out) {
   });
 }
 
-void add_joint_slopes(const Prior& prior, SiteList list, ConstView weights, Vector& gradient, const double* values, View products, bool is_one_sided) {
+void add_joint_slopes(const Prior& prior, SiteList list, ConstView weights, Vector& gradient, const double* values,
+                      View products, bool is_one_sided) {
   for_each_block(list, [&](const Sites& rows, const Sites& columns, std::size_t top, std::size_t left) {
     SlopeSums sums{weights.block(top, left, rows.size(), columns.size()), 1, gradient.data()};
     if (values != nullptr) {

@@ -32,7 +32,8 @@ Warp first_warp(Warp warp, const Matrix& points, const Vector& errors, bool is_s
         std::tie(steepest, other) = std::pair(std::abs(errors[i] - errors[row]) / std::sqrt(distance), i);
     }
     const Eigen::RowVectorXd across = points.row(other) - points.row(row);
-    if (other != row && is_sharp) first.col(unit).head(inputs) = across * (random.uniform(3, 10) / across.squaredNorm());
+    if (other != row && is_sharp)
+      first.col(unit).head(inputs) = across * (random.uniform(3, 10) / across.squaredNorm());
     if (!is_sharp) first.col(unit) *= std::pow(10, random.uniform());
     first(inputs, unit) = -(points.row(row) + across / 2).dot(first.col(unit).head(inputs));
   }
@@ -43,7 +44,8 @@ Warp blank_warp(const Matrix& points, std::vector<Index> widths, std::size_t fea
   widths.insert(widths.begin(), points.cols());
   widths.push_back(static_cast<Index>(features));
   Warp blank{nn::Perceptron(widths), points.colwise().mean(), Vector(points.cols())};
-  for (Index d = 0; d < points.cols(); ++d) blank.rates[d] = spread_of(points.col(d)) > 0 ? 1 / spread_of(points.col(d)) : 0;
+  for (Index d = 0; d < points.cols(); ++d)
+    blank.rates[d] = spread_of(points.col(d)) > 0 ? 1 / spread_of(points.col(d)) : 0;
   return blank;
 }
 
@@ -88,7 +90,11 @@ Matrix Warp::slopes(const Matrix& points, Index input) const {
 }
 
 DeepCost::DeepCost(Model start, Warp start_warp, const Data& data, double jitter)
-    : model(std::move(start)), warp(std::move(start_warp)), free(model.parameters), data_(warp(data)), likelihood_(jitter) {
+    : model(std::move(start)),
+      warp(std::move(start_warp)),
+      free(model.parameters),
+      data_(warp(data)),
+      likelihood_(jitter) {
   Batch all;
   for (const Batch& batch : data) all.append(batch);
   inputs_ = warp.standardised(all.points);
@@ -129,7 +135,8 @@ numeric::Expansion DeepCost::operator()(const Vector& x, double needed) {
   return cost;
 }
 
-DeepFit fit_deep(Layout layout, const Data& data, const std::vector<Index>& hidden, const SearchOptions& options, Report& report) {
+DeepFit fit_deep(Layout layout, const Data& data, const std::vector<Index>& hidden, const SearchOptions& options,
+                 Report& report) {
   const Data lowest{first_rows({data[0]}, searched_rows)};
   const Matrix& points = lowest[0].points;
   Layout plain = layout;
@@ -139,7 +146,8 @@ DeepFit fit_deep(Layout layout, const Data& data, const std::vector<Index>& hidd
   plain.features = layout.features = feature_count(layout);
   plain.kernels = {options.kernel.empty() ? "se" : options.kernel};
   const auto fit_kernels = [&](const Warp& warp, const Data& rows, Report& to) {
-    return layout.levels.size() > 1 ? fit_levels(layout, warp(rows), options, to) : fit_regression(layout, warp(rows), options, to);
+    return layout.levels.size() > 1 ? fit_levels(layout, warp(rows), options, to)
+                                    : fit_regression(layout, warp(rows), options, to);
   };
 
   std::vector<std::vector<Index>> shapes{hidden};
@@ -151,11 +159,13 @@ DeepFit fit_deep(Layout layout, const Data& data, const std::vector<Index>& hidd
   for (const std::vector<Index>& shape : shapes) {
     // The lowest level has the rows to place the jumps. The others join once it has.
     const Warp blank = blank_warp(points, shape, layout.features);
-    std::vector<Candidate> field(hidden.empty() ? start_count : 2 * start_count, {Model(plain), blank});
+    std::vector<Candidate> field(shape == shapes.front() ? 3 * start_count : start_count, {Model(plain), blank});
     parallel_tasks(field.size(), [&](std::size_t i) {
-      field[i].warp = first_warp(blank, blank.standardised(points), errors, i % 3 < 2, Random(options.seed, "warp").child(i));
+      field[i].warp =
+          first_warp(blank, blank.standardised(points), errors, i % 3 < 2, Random(options.seed, "warp").child(i));
       const Data warped = field[i].warp(lowest);
-      field[i].model = promising_starts(starting_model(plain, warped, options.fixed), warped, warped, options.seed).front();
+      field[i].model =
+          promising_starts(starting_model(plain, warped, options.fixed), warped, warped, options.seed).front();
       field[i].improve(lowest, 1e-5, 60);
     });
     std::ranges::stable_sort(field, {}, &Candidate::cost);
@@ -165,12 +175,16 @@ DeepFit fit_deep(Layout layout, const Data& data, const std::vector<Index>& hidd
     Candidate& leader = field[field[1].cost < field[0].cost ? 1 : 0];
     if (total_size(trained) > points.rows()) {
       leader.model = fit_kernels(leader.warp, first_rows(data, 2 * searched_rows), quiet).model;
-      if (std::ranges::all_of(trained, [](const Batch& batch) { return batch.size() >= 30; })) leader.improve(trained, 1e-9, 60);
+      if (std::ranges::all_of(trained, [](const Batch& batch) { return batch.size() >= 30; }))
+        leader.improve(trained, 1e-9, 60);
     }
-    leader.cost = charge * static_cast<double>(leader.warp.network.weights.size()) - train(leader.model, leader.warp(trained), {.jitter = 1e-9, .evaluations = 10}).log_evidence;
+    leader.cost = charge * static_cast<double>(leader.warp.network.weights.size()) -
+                  train(leader.model, leader.warp(trained), {.jitter = 1e-9, .evaluations = 10}).log_evidence;
     report.detail("a network of {}: cost {:.2f}", counted(leader.warp.network.weights.size(), "weight"), leader.cost);
-    if (!best || leader.cost < best->cost) best = leader;
-    else if (++setbacks == 2) break;
+    if (!best || leader.cost < best->cost)
+      best = leader;
+    else if (++setbacks == 2)
+      break;
   }
   report.note("the network has the layers {}", fmt::join(best->warp.network.widths(), ", "));
   return {fit_kernels(best->warp, data, report), best->warp};

@@ -47,8 +47,9 @@ struct DeepFit {
   Warp warp;
 };
 
-/// Trains a network with these hidden layers together with the kernels, from several starts, and keeps the best. Without any, it tries one
-/// layer of several widths.
-DeepFit fit_deep(Layout layout, const Data& data, const std::vector<Index>& hidden, const SearchOptions& options, Report& report);
+/// Trains a network with these hidden layers together with the kernels, from several starts, and keeps the best.
+/// Without any, it tries one layer of several widths.
+DeepFit fit_deep(Layout layout, const Data& data, const std::vector<Index>& hidden, const SearchOptions& options,
+                 Report& report);
 
 }  // namespace backsolve::gp

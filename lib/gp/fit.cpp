@@ -16,15 +16,18 @@ constexpr Index pilot_rows = 1500;
 /// Inducing points are added until they leave this share of the noise variance, unless the user asks for more.
 constexpr double negligible_share = 1e-4;
 
-double tune(const char* name, double usual) { return std::getenv(name) ? std::atof(std::getenv(name)) : usual; }
-Index bound_rows(Index inducing) { return std::clamp<Index>(tune("BR", 40) * inducing, 20'000, std::max(40'000'000 / inducing, std::max<Index>(20'000, 4 * inducing))); }
+Index bound_rows(Index inducing) {
+  return std::clamp<Index>(80 * inducing, 20'000,
+                           std::max(40'000'000 / inducing, std::max<Index>(20'000, 4 * inducing)));
+}
 
 Dataset table_of(const Dataset& input) {
   if (is_table(input)) return input;
   const Variable grid = input.main();
   for (const std::string& axis : grid.axes) {
     if (input.coordinate(axis) == nullptr)
-      fail("the axis '{}' of {} has no coordinates; give a table, or name its axes as in --axes x,t", printable(axis), printable(grid.name));
+      fail("the axis '{}' of {} has no coordinates; give a table, or name its axes as in --axes x,t", printable(axis),
+           printable(grid.name));
   }
   return as_table(input);
 }
@@ -37,9 +40,11 @@ void require_known_keys(Layout layout, const FitOptions& options) {
   Names names;
   for (const Parameter& parameter : model.parameters) names.push_back(parameter.name);
   if (!unused.empty())
-    fail_usage("--fix: '{}' names no parameter{}; there are: {}", printable(unused[0]), options.search.kernel.empty() ? " without a --kernel" : "", listing(names));
+    fail_usage("--fix: '{}' names no parameter{}; there are: {}", printable(unused[0]),
+               options.search.kernel.empty() ? " without a --kernel" : "", listing(names));
   for (const auto& [key, value] : options.search.fixed) {
-    if (options.search.kernel.empty() && contains(split(key, '.'), "se")) fail_usage("--fix: '{}' needs --kernel se", printable(key));
+    if (options.search.kernel.empty() && contains(split(key, '.'), "se"))
+      fail_usage("--fix: '{}' needs --kernel se", printable(key));
   }
 }
 
@@ -61,18 +66,23 @@ Data for_training(Data data, const Layout& layout, const FitOptions& options, bo
     if (!model.find(Role::noise, batch.channel).fixed) batch = without_copies(batch);
     if (layout.problem.empty()) batch = with_clusters_first(batch, std::ssize(layout.inputs));
   }
-  if (total_size(data) < before && is_exact) report.note("{} repeat another exactly, and count once", counted(before - total_size(data), "row"));
+  if (total_size(data) < before && is_exact)
+    report.note("{} repeat another exactly, and count once", counted(before - total_size(data), "row"));
   for (std::size_t level = 0; level < layout.levels.size() && layout.problem.empty(); ++level) {
-    if (find_batch(data, level) == nullptr) fail("no row has both its inputs and a value at the level '{}'", printable(layout.levels[level]));
+    if (find_batch(data, level) == nullptr)
+      fail("no row has both its inputs and a value at the level '{}'", printable(layout.levels[level]));
   }
   return layout.problem.empty() ? data : with_constraints(layout, data, options.points);
 }
 
 /// The exact fit, and the data as its kernels see it.
-Trained fit_exactly(const Layout& layout, Data& data, const FitOptions& options, std::optional<Warp>& warp, Report& report) {
+Trained fit_exactly(const Layout& layout, Data& data, const FitOptions& options, std::optional<Warp>& warp,
+                    Report& report) {
   require_memory(8 * square(static_cast<double>(total_size(data))), "exact inference (--inducing needs far less)");
   if (!layout.problem.empty()) return fit_equation(layout, data, options.search, report);
-  if (!options.deep) return layout.levels.size() > 1 ? fit_levels(layout, data, options.search, report) : fit_regression(layout, data, options.search, report);
+  if (!options.deep)
+    return layout.levels.size() > 1 ? fit_levels(layout, data, options.search, report)
+                                    : fit_regression(layout, data, options.search, report);
   DeepFit deep = fit_deep(layout, data, options.hidden, options.search, report);
   warp = deep.warp;
   data = deep.warp(data);
@@ -80,7 +90,8 @@ Trained fit_exactly(const Layout& layout, Data& data, const FitOptions& options,
 }
 
 /// One pass over the whole table.
-void absorb_table(StoredModel& stored, const Dataset& table, const Data& constraints, const Data& sample, Attributes& figures, Report& report) {
+void absorb_table(StoredModel& stored, const Dataset& table, const Data& constraints, const Data& sample,
+                  Attributes& figures, Report& report) {
   const Layout& layout = stored.model.layout;
   Summary& summary = *stored.summary;
   summary.widen();
@@ -89,25 +100,42 @@ void absorb_table(StoredModel& stored, const Dataset& table, const Data& constra
   summary.absorb(stored.model, basis, constraints);
   Layout plain = layout;
   plain.features = 0;
-  for_each_slab(table, plain, [&](const Data& slab) { summary.absorb(stored.model, basis, stored.warp ? (*stored.warp)(slab) : slab); }, report);
-  const Batch& best = *std::ranges::max_element(sample, {}, [&](const Batch& batch) { return batch.channel < layout.data_channels() ? batch.channel + 1 : 0; });
+  for_each_slab(
+      table, plain,
+      [&](const Data& slab) { summary.absorb(stored.model, basis, stored.warp ? (*stored.warp)(slab) : slab); },
+      report);
+  const Batch& best = *std::ranges::max_element(
+      sample, {}, [&](const Batch& batch) { return batch.channel < layout.data_channels() ? batch.channel + 1 : 0; });
   const Index count = std::min<Index>(best.size(), 4000);
   figures["leave_one_out_error"] = summary.left_out_error(stored.model, basis, best.rows(best.size() - count, count));
   report.note("parametric process: {:.0f} rows in {}", summary.rows, counted(summary.pull.size(), "inducing point"));
 }
 
-void distil(StoredModel& stored, Trained trained, const Dataset& table, const Data& sample, const FitOptions& options, Attributes& figures, Report& report) {
-  const Layout& layout = trained.model.layout;
+void distil(StoredModel& stored, Trained trained, const Dataset& table, const Data& sample, const FitOptions& options,
+            Attributes& figures, Report& report) {
+  const Layout layout = trained.model.layout;
   const Index most = options.inducing > 0 ? static_cast<Index>(options.inducing) : usual_inducing;
   Summary summary;
-  const bool wants_more = add_inducing_points(trained.model, sample, most, options.inducing > 0 || !layout.problem.empty() ? 0 : negligible_share,
-                                              Random(options.search.seed, "inducing"), summary.inducing);
+  const auto choose_points = [&] {
+    summary.inducing = {};
+    return add_inducing_points(trained.model, sample, most,
+                               options.inducing > 0 || !layout.problem.empty() ? 0 : negligible_share,
+                               Random(options.search.seed, "inducing"), summary.inducing);
+  };
+  bool wants_more = choose_points();
+  // Too few points cannot hold a rough kernel's detail, and the smooth one makes better use of them.
+  if (wants_more && options.search.kernel.empty() && layout.problem.empty() &&
+      trained.model.processes[0].smoothness() <= 2) {
+    trained = train(smoothed(trained), first_rows(sample, trained.rows), {.evaluations = 15});
+    wants_more = choose_points();
+  }
   if (!wants_more && options.inducing > 0) report.note("more inducing points would add nothing within rounding");
-  const bool has_noise = std::ranges::all_of(sample, [&](const Batch& batch) { return batch.variances(trained.model.noise(batch.channel)).minCoeff() > 0; });
+  const bool has_noise = std::ranges::all_of(
+      sample, [&](const Batch& batch) { return batch.variances(trained.model.noise(batch.channel)).minCoeff() > 0; });
   // An equation keeps the coefficients of the exact fit, whose errors are known.
   if (layout.problem.empty() && has_noise) {
-    add_remainder_to_noise(trained.model, summary.inducing, sample);
-    train_on_bound(trained, summary.inducing, first_rows(sample, bound_rows(summary.inducing.points.rows())), wants_more, report);
+    train_on_bound(trained, summary.inducing, first_rows(sample, bound_rows(summary.inducing.points.rows())),
+                   wants_more, report);
     stored.errors = {};
   }
   stored.model = trained.model;
@@ -126,17 +154,24 @@ Dataset described(const StoredModel& stored, const Attributes& figures, Report& 
     const Parameter& parameter = model.parameters[p];
     const double error = standard_error(stored, p);
     if (std::isinf(parameter.value)) {
-      if (const std::string name = layout.kernel_inputs()[parameter.input]; !contains(ignored, name)) ignored.push_back(name);
+      if (const std::string name = layout.kernel_inputs()[parameter.input]; !contains(ignored, name))
+        ignored.push_back(name);
     } else if (!(parameter.role == Role::noise && parameter.fixed && parameter.value == 0)) {
-      lines.push_back(fmt::format("  {} = {:.{}g}{}", printable(parameter.name), parameter.value, parameter.is_positive() && parameter.role != Role::period ? 4 : 7,
-                                  error > 0 ? fmt::format(" +- {:.2g}", error) : error == 0 ? " (fixed)" : ""));
+      lines.push_back(fmt::format("  {} = {:.{}g}{}", printable(parameter.name), parameter.value,
+                                  parameter.is_positive() && parameter.role != Role::period ? 4 : 7,
+                                  error > 0    ? fmt::format(" +- {:.2g}", error)
+                                  : error == 0 ? " (fixed)"
+                                               : ""));
     }
   }
   if (!ignored.empty()) report.note("constant, and so ignored: {}", listing(ignored));
-  report.note("{} from {}; kernel {}", listing(layout.fields), listing(layout.inputs), printable(join(layout.kernels, ", then "), 200));
+  report.note("{} from {}; kernel {}", listing(layout.fields), listing(layout.inputs),
+              printable(join(layout.kernels, ", then "), 200));
   for (const std::string& line : lines) report.note("{}", line);
   report.note("leave-one-out error {:.4g}{}", figures.required_number("leave_one_out_error"),
-              figures.contains("log_evidence") ? fmt::format("; log evidence {:.2f}", figures.required_number("log_evidence")) : "");
+              figures.contains("log_evidence")
+                  ? fmt::format("; log evidence {:.2f}", figures.required_number("log_evidence"))
+                  : "");
   Dataset file = as_dataset(stored);
   file.attributes.insert(figures.begin(), figures.end());
   return file;
@@ -152,13 +187,18 @@ Dataset fit(const Dataset& input, const FitOptions& options, Report& report) {
   const Layout layout = choose_layout(table, options.columns, report);
   require_known_keys(layout, options);
   const auto rows = static_cast<Index>(table_rows(table));
-  if (options.exact) require_memory(8 * square(static_cast<double>(rows)), "exact inference (--inducing needs far less)");
-  const Index wanted = options.exact ? rows : bound_rows(std::max(usual_inducing, static_cast<Index>(options.inducing)));
+  if (options.exact)
+    require_memory(8 * square(static_cast<double>(rows)), "exact inference (--inducing needs far less)");
+  const Index wanted =
+      options.exact ? rows : bound_rows(std::max(usual_inducing, static_cast<Index>(options.inducing)));
   const Sample sample = read_sample(table, layout, wanted, options.search.seed, report);
-  const bool is_too_large = sample.population > most_exact_rows || !fits_in_memory(12 * square(static_cast<double>(sample.population)));
+  const bool is_too_large =
+      sample.population > most_exact_rows || !fits_in_memory(12 * square(static_cast<double>(sample.population)));
   const bool is_exact = options.exact || (options.inducing == 0 && !is_too_large);
   if (!is_exact && options.inducing == 0)
-    report.note("{} rows are too many for exact inference, so the process is parametric; --inducing or --exact overrides that", sample.population);
+    report.note(
+        "{} rows are too many for exact inference, so the process is parametric; --inducing or --exact overrides that",
+        sample.population);
 
   const Data all = for_training(sample.data, layout, options, is_exact, report);
   Data data = is_exact ? all : first_rows(all, layout.problem.empty() ? pilot_rows : 2 * pilot_rows);
@@ -170,8 +210,10 @@ Dataset fit(const Dataset& input, const FitOptions& options, Report& report) {
   if (is_exact) {
     std::size_t best = layout.data_channels() - layout.fields.size();
     while (find_batch(data, best) == nullptr) best = (best + 1) % layout.data_channels();
-    figures = {{"leave_one_out_error", left_out_error(trained, data, best)}, {"log_evidence", trained.log_evidence},
-               {"log_likelihood", FreeParameters(trained.model.parameters).penalty(trained.model.parameters) - trained.cost}};
+    figures = {
+        {"leave_one_out_error", left_out_error(trained, data, best)},
+        {"log_evidence", trained.log_evidence},
+        {"log_likelihood", FreeParameters(trained.model.parameters).penalty(trained.model.parameters) - trained.cost}};
     report.note("exact inference on {}", counted(total_size(data), "observation"));
     stored.data = std::move(data);
   } else {
@@ -184,8 +226,12 @@ Dataset update(StoredModel stored, const Dataset& input, const FitOptions& optio
   const auto& [inputs, targets, fidelity, problem] = options.columns;
   if (!inputs.empty() || !targets.empty() || !fidelity.empty() || !problem.empty() || !options.search.kernel.empty() ||
       !options.search.fixed.empty() || options.deep || options.exact || options.points > 0)
-    fail_usage("--update takes the columns, the kernel and the parameters from its model; only --inducing goes with it");
-  if (!stored.summary) fail_usage("--update needs a model made with --inducing; for an exact one, fit all the rows again: field-convert OLD NEW | gp-fit");
+    fail_usage(
+        "--update takes the columns, the kernel and the parameters from its model; only --inducing goes with it");
+  if (!stored.summary)
+    fail_usage(
+        "--update needs a model made with --inducing; for an exact one, fit all the rows again: field-convert OLD NEW "
+        "| gp-fit");
   const Dataset table = table_of(input);
   Layout layout = stored.model.layout;
   layout.features = 0;
@@ -193,7 +239,8 @@ Dataset update(StoredModel stored, const Dataset& input, const FitOptions& optio
   if (stored.warp) sample = (*stored.warp)(sample);
   // New ground is where Z leaves more variance than the noise has.
   InducingPoints& inducing = stored.summary->inducing;
-  const Index most = options.inducing > 0 ? static_cast<Index>(options.inducing) : std::max(2 * usual_inducing, inducing.points.rows());
+  const Index most = options.inducing > 0 ? static_cast<Index>(options.inducing)
+                                          : std::max(2 * usual_inducing, inducing.points.rows());
   require_memory(8 * 16 * square(static_cast<double>(most)), "--inducing");
   if (const Data strange = beyond_reach(stored.model, inducing, sample); !strange.empty())
     add_inducing_points(stored.model, strange, most, 0.01, Random(options.search.seed, "inducing"), inducing);

@@ -17,7 +17,8 @@ Functional::Functional(LinearForm linear_form, const Expressions& columns, const
   }
   Expressions scalars;
   for (std::size_t f = 0, count = formulas.size(); f < count; ++f) {
-    for (const Expression& part : find_parts(formulas[f], [](const Expression& each) { return each.kind() == Kind::coefficient; })) {
+    for (const Expression& part :
+         find_parts(formulas[f], [](const Expression& each) { return each.kind() == Kind::coefficient; })) {
       const std::size_t parameter = std::ranges::find(parameters, part.name(), &Parameter::name) - parameters.begin();
       if (parameter == parameters.size()) throw std::logic_error("no parameter " + part.name());
       if (std::ranges::count(used_, parameter) == 0) {

@@ -17,15 +17,15 @@ Matrix padded(const Model& model, Matrix points) {
   return points;
 }
 
-/// A mini-batch with each row divided by its noise. What Z leaves of a row's variance is a floor under that noise, so
-/// that exact rows, and rows far from Z, do not count for more than Z can hold of them.
+/// A mini-batch with each row divided by its noise. What Z leaves of a row's variance counts as noise too, as in the
+/// talk's update, so that exact rows, and rows far from Z, weigh no more than Z can hold of them.
 struct Whitened {
   Whitened(const Model& model, const InducingBasis& basis, const Batch& batch) {
     const Sites sites(*model.channels[batch.channel].functional, batch.points, model.parameters);
     features = basis.features(model, sites);
     Vector left = (1 + InducingBasis::jitter) * variances(model, sites);
     for (Index j = 0; j < features.cols(); ++j) left -= features.col(j).cwiseAbs2();
-    noises = batch.variances(model.noise(batch.channel)).cwiseMax(left).cwiseMax(1e-200).cwiseSqrt();
+    noises = (batch.variances(model.noise(batch.channel)) + left.cwiseMax(1e-200)).cwiseSqrt();
     features = noises.cwiseInverse().asDiagonal() * features;
     residuals = (batch.values - sites.offsets()).cwiseQuotient(noises);
   }
@@ -44,7 +44,8 @@ InducingBasis::InducingBasis(const Model& model, const InducingPoints& inducing)
   for (Index first = 0, end = 0; first < size; first = end) {
     while (end < size && inducing.processes[end] == inducing.processes[first]) ++end;
     functionals_.push_back(process_itself(model, inducing.processes[first]));
-    sites.emplace_back(*functionals_.back(), padded(model, inducing.points.middleRows(first, end - first)), model.parameters);
+    sites.emplace_back(*functionals_.back(), padded(model, inducing.points.middleRows(first, end - first)),
+                       model.parameters);
   }
   factor.resize(size, size);
   fill_joint_covariance(model, sites, view(factor));
@@ -62,7 +63,8 @@ Matrix InducingBasis::features(const Model& model, const Sites& rows) const {
   return values;
 }
 
-bool add_inducing_points(const Model& model, const Data& data, Index most, double negligible, Random random, InducingPoints& inducing) {
+bool add_inducing_points(const Model& model, const Data& data, Index most, double negligible, Random random,
+                         InducingPoints& inducing) {
   bool wants_more = false;
   for (std::size_t process = 0; process < model.processes.size(); ++process) {
     Data related = data;
@@ -75,7 +77,8 @@ bool add_inducing_points(const Model& model, const Data& data, Index most, doubl
     const auto functional = process_itself(model, process);
     const Sites candidates(*functional, pool.points, model.parameters);
     Vector left = variances(model, candidates);
-    const double enough = std::max(10 * InducingBasis::jitter * left.mean(), negligible * square(model.noise(model.channel_of(process))));
+    const double enough =
+        std::max(10 * InducingBasis::jitter * left.mean(), negligible * square(model.noise(model.channel_of(process))));
     const Index before = inducing.points.rows();
     const Index room = std::min(pool.size(), most - std::ranges::count(inducing.processes, process));
     Matrix features(pool.size(), before + std::max<Index>(0, room));
@@ -111,21 +114,25 @@ Data beyond_reach(const Model& model, const InducingPoints& inducing, const Data
     const Vector own = batch.variances(model.noise(batch.channel)).cwiseSqrt();
     std::vector<Index> rows;
     for (Index i = 0; i < batch.size(); ++i) {
-      if (noises[i] > own[i]) rows.push_back(i);
+      if (noises[i] > 1.5 * own[i]) rows.push_back(i);
     }
     if (!rows.empty()) far.push_back(batch.rows(rows));
   }
   return far;
 }
 
-void add_remainder_to_noise(Model& model, const InducingPoints& inducing, const Data& data) {
+void move_remainder(Remainder way, Model& model, const InducingPoints& inducing, const Data& data) {
   const InducingBasis basis(model, inducing);
   for (const Batch& batch : data) {
     const Index count = std::min<Index>(batch.size(), 1000);
     const Sites sites(*model.channels[batch.channel].functional, batch.points.bottomRows(count), model.parameters);
-    const double left = (variances(model, sites).sum() - basis.features(model, sites).squaredNorm()) / static_cast<double>(count);
+    const double left =
+        (variances(model, sites).sum() - basis.features(model, sites).squaredNorm()) / static_cast<double>(count);
     Parameter& noise = model.find(Role::noise, batch.channel);
-    noise.set(std::sqrt(square(noise.value) + 2 * std::max(0.0, left)));
+    const double change = 2 * std::max(0.0, left);
+    noise.set(std::sqrt(way == Remainder::into_noise
+                            ? square(noise.value) + change
+                            : std::max(square(noise.value) - change, square(noise.value) / 20)));
   }
 }
 

@@ -37,13 +37,16 @@ class InducingBasis {
 /// Adds points of the data to Z, until each process has `most`, or until what Z leaves of its variance is below
 /// `negligible` times the noise's everywhere. A point's chance is in proportion to the variance left there (randomly
 /// pivoted Cholesky), which follows the data without chasing its outliers. True if some process still wants more.
-bool add_inducing_points(const Model& model, const Data& data, Index most, double negligible, Random random, InducingPoints& inducing);
+bool add_inducing_points(const Model& model, const Data& data, Index most, double negligible, Random random,
+                         InducingPoints& inducing);
 
 /// The rows where Z leaves more variance than their noise has.
 Data beyond_reach(const Model& model, const InducingPoints& inducing, const Data& data);
 
-/// Adds to each free noise the variance that Z leaves, on average, which is about where the bound will put it.
-void add_remainder_to_noise(Model& model, const InducingPoints& inducing, const Data& data);
+/// The bound's noise variance holds, besides the true one, twice the mean variance that Z leaves: once as misfit and
+/// once as penalty. This converts each free noise in one direction or the other.
+enum class Remainder : std::uint8_t { into_noise, out_of_noise };
+void move_remainder(Remainder way, Model& model, const InducingPoints& inducing, const Data& data);
 
 /// All that a parametric process keeps of its rows. The talk's Kalman update of (m, S) is a sum over rows in this form:
 /// w has the precision I + Σ φφᵀ/λ, and that times its mean is Σ φ r/λ.

@@ -56,21 +56,15 @@ void Jets::begin(const Monomials& monomials, std::size_t count, bool with_slopes
   monomials_ = &monomials;
   count_ = count;
   with_slopes_ = with_slopes;
-  chunk_ = used_ = 0;
+  next_chunk_ = 0;
+  room_ = {};
 }
 
-void* Jets::do_allocate(std::size_t bytes, std::size_t /*alignment*/) {
-  bytes = round_up(bytes, static_cast<std::size_t>(vector_alignment));
-  for (;; ++chunk_, used_ = 0) {
-    if (chunk_ == chunks_.size()) chunks_.emplace_back(std::max(chunk_bytes, bytes));
-    if (used_ + bytes <= chunks_[chunk_].size()) return &chunks_[chunk_][std::exchange(used_, used_ + bytes)];
+void Jets::open_chunk(std::size_t bytes) {
+  while (room_.size() < bytes) {
+    if (next_chunk_ == chunks_.size()) chunks_.emplace_back(std::max(chunk_bytes, bytes));
+    room_ = chunks_[next_chunk_++];
   }
-}
-
-std::span<Lanes> Jets::blank(std::size_t size) {
-  const std::span list(static_cast<Lanes*>(allocate(size * sizeof(Lanes))), size);
-  std::ranges::fill(list, nullptr);
-  return list;
 }
 
 void Jets::accumulate(Lanes& sum, double factor, const double* a, const double* b) {

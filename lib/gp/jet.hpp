@@ -1,12 +1,14 @@
 #pragma once
 
 #include <backsolve/core/memory.hpp>
+#include <backsolve/core/number.hpp>
 #include <backsolve/core/simd.hpp>
 
 #include <cstdint>
 #include <memory_resource>
 #include <optional>
 #include <span>
+#include <utility>
 
 /// Truncated Taylor series in several variables, for many points at once. A kernel written in this arithmetic yields
 /// any of its derivatives by its two arguments, and the slopes of those by its hyperparameters.
@@ -83,8 +85,10 @@ class Jets final : public std::pmr::memory_resource {
     each([out, formula](std::size_t i) { out[i] = formula(i); });
     return out;
   }
-  Lanes fresh() { return static_cast<Lanes>(allocate(count_ * sizeof(double))); }
-  Lanes filled(double value) { return lanes([value](std::size_t) { return value; }); }
+  Lanes fresh() { return static_cast<Lanes>(take(count_ * sizeof(double))); }
+  Lanes filled(double value) {
+    return lanes([value](std::size_t) { return value; });
+  }
 
   /// sum += factor * a * b, where a null `b` stands for ones. The lanes of `sum` must not be shared yet.
   void accumulate(Lanes& sum, double factor, const double* a, const double* b = nullptr);
@@ -106,8 +110,19 @@ class Jets final : public std::pmr::memory_resource {
   Varied apply(Derivatives f, const Varied& a);
 
  private:
-  std::span<Lanes> blank(std::size_t size);
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override;
+  void* take(std::size_t bytes) {
+    bytes = round_up(bytes, static_cast<std::size_t>(vector_alignment));
+    if (room_.size() < bytes) open_chunk(bytes);
+    return std::exchange(room_, room_.subspan(bytes)).data();
+  }
+  void open_chunk(std::size_t bytes);
+  std::span<Lanes> blank(std::size_t size) {
+    const std::span list(static_cast<Lanes*>(take(size * sizeof(Lanes))), size);
+    list[0] = nullptr;  // most lists have one entry, which is not worth a call
+    if (size > 1) std::fill(list.begin(), list.end(), nullptr);
+    return list;
+  }
+  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override { return take(bytes); }
   void do_deallocate(void* /*data*/, std::size_t /*bytes*/, std::size_t /*alignment*/) override {}
   [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
@@ -115,8 +130,8 @@ class Jets final : public std::pmr::memory_resource {
   std::size_t count_ = 0;
   bool with_slopes_ = false;
   std::vector<Buffer<std::byte>> chunks_;
-  std::size_t chunk_ = 0;
-  std::size_t used_ = 0;
+  std::size_t next_chunk_ = 0;
+  std::span<std::byte> room_;
 };
 
 }  // namespace backsolve::gp

@@ -52,7 +52,8 @@ class Evaluation {
                                          return (x[i] - y) * scale;
                                        });
     for (const std::size_t side : {0, 1}) {
-      if (monomial(side, input) != Monomials::absent) jet[monomial(side, input)] = jets_.filled(side == 0 ? scale : -scale);
+      if (monomial(side, input) != Monomials::absent)
+        jet[monomial(side, input)] = jets_.filled(side == 0 ? scale : -scale);
     }
     return jet;
   }
@@ -77,11 +78,12 @@ class Evaluation {
       for (const std::size_t side : {0, 1}) {
         const std::size_t first = monomial(side, axis.input);
         if (first == Monomials::absent) continue;
-        s.value[first] = part[first] =
-            jets_.lanes([=, factor = side == 0 ? 2 * apart : -2 * apart](std::size_t i) { return factor * (x[i] - y); });
+        s.value[first] = part[first] = jets_.lanes(
+            [=, factor = side == 0 ? 2 * apart : -2 * apart](std::size_t i) { return factor * (x[i] - y); });
         for (std::size_t other = 0; other <= side; ++other) {
           const std::size_t second = jets_.monomials().product(first, monomial(other, axis.input));
-          if (second != Monomials::absent) s.value[second] = part[second] = jets_.filled(other == side ? weight : -2 * weight);
+          if (second != Monomials::absent)
+            s.value[second] = part[second] = jets_.filled(other == side ? weight : -2 * weight);
         }
       }
       if (jets_.with_slopes() && !parameters_[axis.length].fixed) s.slopes.push_back({axis.length, -2, part});
@@ -98,11 +100,13 @@ class Evaluation {
       const double height = 4 / square(parameters_[axis.length].value);
       const Derivatives f = jets_.derivatives();
       const double* t = turns.value[0];
-      f[0] = jets_.lanes([=](std::size_t i) { return height * square(numeric::sine_of_half_turns(numeric::fraction(t[i]))); });
+      f[0] = jets_.lanes(
+          [=](std::size_t i) { return height * square(numeric::sine_of_half_turns(numeric::fraction(t[i]))); });
       if (f.size() > 1) {
         f[1] = jets_.lanes([=](std::size_t i) {
           const double rest = numeric::fraction(t[i]);
-          return 2 * pi * height * numeric::sine_of_half_turns(rest) * numeric::sine_of_half_turns(0.5 - std::abs(rest));
+          return 2 * pi * height * numeric::sine_of_half_turns(rest) *
+                 numeric::sine_of_half_turns(0.5 - std::abs(rest));
         });
       }
       if (f.size() > 2) f[2] = jets_.lanes([=, x = f[0]](std::size_t i) { return 2 * pi * pi * (height - 2 * x[i]); });
@@ -154,7 +158,9 @@ class Evaluation {
     Varied bias = jets_.varied(jets_.zero());
     bias.value[0] = jets_.filled(square(parameters_[kernel.shape].value));
     slope(bias, kernel.shape, 2, bias.value);
-    const auto q = [&](std::size_t left, std::size_t right) { return jets_.sum(inner_product(kernel, left, right), bias); };
+    const auto q = [&](std::size_t left, std::size_t right) {
+      return jets_.sum(inner_product(kernel, left, right), bias);
+    };
     const Varied z = jets_.product(jets_.product(q(0, 1), power(q(0, 0), 0.5, -0.5, 1)), power(q(1, 1), 0.5, -0.5, 1));
     const double height = variance * 2 / pi;
     const double* x = z.value[0];
@@ -180,7 +186,8 @@ class Evaluation {
     for (std::size_t m = 0; m < f.size(); ++m, --n, factor *= -order) {
       if (n >= 0) {
         const auto [a, b, c] = std::to_array<std::array<double, 3>>({{1, 0, 0}, {1, 1, 0}, {3, 3, 1}}).at(n);
-        f[m] = jets_.lanes([=, a = a, b = b, c = c](std::size_t i) { return factor * (a + z[i] * (b + c * z[i])) * decayed[i]; });
+        f[m] = jets_.lanes(
+            [=, a = a, b = b, c = c](std::size_t i) { return factor * (a + z[i] * (b + c * z[i])) * decayed[i]; });
       } else if (n == -1) {
         f[m] = jets_.lanes([=](std::size_t i) { return factor * decayed[i] / z[i]; });
       } else {
@@ -202,7 +209,8 @@ class Evaluation {
     double constant = 0;  // the slope of the logarithm of what each derivative is multiplied by
     for (std::size_t m = 0; m + 1 < f.size(); ++m) {
       const double exponent = shape + static_cast<double>(m);
-      f[m + 1] = jets_.lanes([=, last = f[m]](std::size_t i) { return -exponent / (2 * shape) * last[i] / (1 + excess[i]); });
+      f[m + 1] =
+          jets_.lanes([=, last = f[m]](std::size_t i) { return -exponent / (2 * shape) * last[i] / (1 + excess[i]); });
       by_shape[m] = jets_.lanes([=, value = f[m]](std::size_t i) {
         return value[i] * (constant - shape * logarithm[i] + exponent * excess[i] / (1 + excess[i]));
       });

@@ -50,7 +50,7 @@ std::string kernel_input(const Names& inputs, std::size_t index);
 
 /// The arguments of a kernel. Of D inputs, x is the variables 0 to D - 1 of the jets, and x' the next D.
 struct Pairs {
-  const double* x;      ///< Input d of point i is x[d * stride + i].
+  const double* x;  ///< Input d of point i is x[d * stride + i].
   std::size_t stride;
   const double* other;  ///< The one x' of all pairs, or null if each x is paired with itself.
   std::size_t inputs;

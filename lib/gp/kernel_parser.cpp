@@ -12,8 +12,14 @@ constexpr std::size_t deepest_brackets = 20;
 
 class KernelParser {
  public:
-  KernelParser(std::string_view text, const Names& inputs, std::string prefix, std::size_t process, Parameters& parameters)
-      : text_(text), rest_(text), inputs_(inputs), prefix_(std::move(prefix)), process_(process), parameters_(parameters) {}
+  KernelParser(std::string_view text, const Names& inputs, std::string prefix, std::size_t process,
+               Parameters& parameters)
+      : text_(text),
+        rest_(text),
+        inputs_(inputs),
+        prefix_(std::move(prefix)),
+        process_(process),
+        parameters_(parameters) {}
 
   Kernel whole() {
     if (text_.size() > longest_kernel) fail_usage("--kernel has more than {} characters", longest_kernel);
@@ -147,7 +153,8 @@ bool Kernel::is_stationary() const {
 
 std::size_t Kernel::smoothness() const {
   const bool is_matern = kind >= KernelKind::matern12 && kind <= KernelKind::matern52;
-  std::size_t least = is_matern ? static_cast<std::size_t>(kind) - static_cast<std::size_t>(KernelKind::matern12) : SIZE_MAX;
+  std::size_t least =
+      is_matern ? static_cast<std::size_t>(kind) - static_cast<std::size_t>(KernelKind::matern12) : SIZE_MAX;
   for (const Kernel& part : parts) least = std::min(least, part.smoothness());
   return least;
 }

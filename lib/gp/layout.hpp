@@ -28,7 +28,9 @@ struct Layout {
     for (std::size_t i = 1; i <= features; ++i) all.push_back(fmt::format("feature{}", i));
     return all;
   }
-  [[nodiscard]] std::size_t channel(std::size_t field, std::size_t level) const { return level * fields.size() + field; }
+  [[nodiscard]] std::size_t channel(std::size_t field, std::size_t level) const {
+    return level * fields.size() + field;
+  }
   /// The channels that follow these are an equation's constraints.
   [[nodiscard]] std::size_t data_channels() const { return levels.size() * fields.size(); }
   [[nodiscard]] const std::string& column(std::size_t field, std::size_t level) const {

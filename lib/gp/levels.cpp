@@ -51,7 +51,8 @@ Model train_some(const Model& model, const Data& data, const std::function<bool(
 
 /// Fits y = ρ below + g + mean to one level, with the uncertainty of the level below as noise. Gives `batch` its vague
 /// directions.
-Model fit_on_top(const Trained& lower, const Data& lower_data, Layout layout, Batch& batch, SearchOptions options, Report& report) {
+Model fit_on_top(const Trained& lower, const Data& lower_data, Layout layout, Batch& batch, SearchOptions options,
+                 Report& report) {
   Model model = lower.model;
   const std::size_t top = model.layout.levels.size() - 1;
   const Marginals below = Posterior(model, lower_data).marginals(*model.channels[top].functional, batch.points);
@@ -60,7 +61,8 @@ Model fit_on_top(const Trained& lower, const Data& lower_data, Layout layout, Ba
   const Relation relation(batch.values, centred, spread_below);
   if (batch.size() < scarce_rows) {
     batch.vague.resize(batch.size(), 2);
-    batch.vague << Vector::Constant(batch.size(), 2 * relation.spread), relation.rho_width * (centred.array() - centred.mean());
+    batch.vague << Vector::Constant(batch.size(), 2 * relation.spread),
+        relation.rho_width * (centred.array() - centred.mean());
   }
 
   Batch alone = batch;
@@ -77,7 +79,8 @@ Model fit_on_top(const Trained& lower, const Data& lower_data, Layout layout, Ba
     for (Parameter& parameter : start.parameters) {
       if (parameter.role == Role::amplitude) centre_on(parameter, relation.difference, 2);
       if (parameter.role == Role::mean) centre_on(parameter, relation.mean, relation.mean_width, relation.spread);
-      if (parameter.role == Role::rho) centre_on(parameter, relation.rho_typical, relation.rho_width, relation.rho_width);
+      if (parameter.role == Role::rho)
+        centre_on(parameter, relation.rho_typical, relation.rho_width, relation.rho_width);
       if (parameter.role == Role::rho) parameter.set(relation.rho);
       parameter.fixed |= is_bare && parameter.is_positive() && parameter.role != Role::noise;
       if (parameter.role != Role::noise) continue;
@@ -91,9 +94,7 @@ Model fit_on_top(const Trained& lower, const Data& lower_data, Layout layout, Ba
   return train_some(fitted, {alone}, is_linear);
 }
 
-}  // namespace
-
-Trained fit_levels(const Layout& layout, Data data, SearchOptions options, Report& report) {
+Trained fit_in_turn(const Layout& layout, Data data, SearchOptions options, Report& report) {
   options.extent = data;
   Layout own = layout;
   own.levels = {layout.levels[0]};
@@ -114,11 +115,26 @@ Trained fit_levels(const Layout& layout, Data data, SearchOptions options, Repor
     const Data so_far(data.begin(), data.begin() + static_cast<std::ptrdiff_t>(level) + 1);
     // Along a vague direction the likelihood is flat, so the means and ρ are settled apart from the rest.
     const bool is_vague = std::ranges::any_of(so_far, [](const Batch& batch) { return batch.vague.size() > 0; });
-    if (is_vague) model = train_some(train_some(train_some(model, plain, is_linear), so_far, std::not_fn(is_linear)), plain, is_linear);
+    if (is_vague)
+      model =
+          train_some(train_some(train_some(model, plain, is_linear), so_far, std::not_fn(is_linear)), plain, is_linear);
     fit = train(model, plain, {.evaluations = is_vague ? 1U : 60U});
     fit = grow({fit}, plain, report);
   }
   return fit;
+}
+
+}  // namespace
+
+Trained fit_levels(const Layout& layout, const Data& data, SearchOptions options, Report& report) {
+  Trained fit = fit_in_turn(layout, data, options, report);
+  // What looks like noise at the lowest level may be rough detail that the levels share, which only all together show.
+  const bool is_noisy =
+      fit.model.noise(0) > 0.05 * spread_of(data[0].values) && fit.model.processes[0].smoothness() > 0;
+  if (!options.kernel.empty() || !is_noisy || data[1].size() < 10) return fit;
+  options.kernel = "matern12";
+  Trained rough = fit_in_turn(layout, data, options, report);
+  return rough.log_evidence > fit.log_evidence + 3 ? rough : fit;
 }
 
 }  // namespace backsolve::gp

@@ -69,7 +69,8 @@ numeric::Expansion slopes_of(Factored& factored, const Model& model, const Data&
 bool Factored::factor(const Model& model, const Data& data, double jitter) {
   const Index size = total_size(data);
   sites.clear();
-  for (const Batch& batch : data) sites.emplace_back(*model.channels[batch.channel].functional, batch.points, model.parameters);
+  for (const Batch& batch : data)
+    sites.emplace_back(*model.channels[batch.channel].functional, batch.points, model.parameters);
   matrix.resize(size, size);
   fill_joint_covariance(model, sites, view(matrix));
   residuals.resize(size);
@@ -81,7 +82,9 @@ bool Factored::factor(const Model& model, const Data& data, double jitter) {
     const Batch& batch = data[b];
     auto own = matrix.block(top, top, batch.size(), batch.size());
     if (batch.vague.size() > 0) numeric::multiply_by_transpose(view(batch.vague), view(own), 1, 1);
-    const double share = model.channels[batch.channel].noise ? std::max(jitter, least) : std::max(constraint_slack * jitter, constraint_jitter);
+    const double share = model.channels[batch.channel].noise && !batch.is_given
+                             ? std::max(jitter, least)
+                             : std::max(constraint_slack * jitter, constraint_jitter);
     jitters.segment(top, batch.size()).setConstant(share);
     own.diagonal() = (1 + share) * (own.diagonal() + batch.variances(model.noise(batch.channel)));
     // A row that says 0 = 0, where an equation's coefficients all vanish, tells nothing.
@@ -117,7 +120,7 @@ void add_noise_products(const Model& model, const Data& data, const Vector& valu
 
 numeric::Expansion Likelihood::operator()(const Model& model, const Data& data, double needed) {
   Data given;
-  std::ranges::copy_if(data, std::back_inserter(given), [&](const Batch& batch) { return model.channels[batch.channel].is_given; });
+  std::ranges::copy_if(data, std::back_inserter(given), &Batch::is_given);
   if (!all_.factor(model, data, jitter_)) return {};
   if (!given.empty() && !given_.factor(model, given, jitter_)) return {};
   const double value = value_of(all_) - (given.empty() ? 0 : value_of(given_));
@@ -126,7 +129,8 @@ numeric::Expansion Likelihood::operator()(const Model& model, const Data& data, 
   result.value = value;
   if (given.empty()) return result;
 
-  // log p(rest | given) = log p(all) - log p(given). The given rows are zeros, and add next to nothing to the curvature.
+  // log p(rest | given) = log p(all) - log p(given). The given rows are zeros, and add next to nothing to the
+  // curvature.
   Vector unused;
   result.gradient -= slopes_of(given_, model, given, unused).gradient;
   return result;

@@ -15,10 +15,10 @@ struct Factored {
   [[nodiscard]] Matrix offset_slopes(const Model& model) const;
 
   std::vector<Sites> sites;
-  Matrix matrix;    ///< L, in the lower triangle.
-  Vector jitters;   ///< Each row's share.
-  Vector residuals; ///< r: the values less the offsets.
-  Vector weights;   ///< α = K⁻¹r
+  Matrix matrix;     ///< L, in the lower triangle.
+  Vector jitters;    ///< Each row's share.
+  Vector residuals;  ///< r: the values less the offsets.
+  Vector weights;    ///< α = K⁻¹r
 };
 
 /// The negative log marginal likelihood, ½ rᵀK⁻¹r + ½ log |2πK|.

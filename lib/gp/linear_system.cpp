@@ -38,8 +38,10 @@ bool is_alike(const Term& a, const Term& b) {
 LinearForm operator+(LinearForm a, const LinearForm& b) {
   for (const Term& term : b.terms) {
     const auto same = std::ranges::find_if(a.terms, [&](const Term& other) { return is_alike(term, other); });
-    if (same == a.terms.end()) a.terms.push_back(term);
-    else same->coefficient = same->coefficient + term.coefficient;
+    if (same == a.terms.end())
+      a.terms.push_back(term);
+    else
+      same->coefficient = same->coefficient + term.coefficient;
   }
   std::erase_if(a.terms, [](const Term& term) { return term.coefficient.number() == 0; });
   a.offset = a.offset + b.offset;
@@ -70,7 +72,8 @@ std::optional<LinearForm> linear_form(const Expression& formula, const Layout& l
   Fractional part{{}, formula.axes().empty(), b->offset};
   for (std::size_t d = 0; d < layout.inputs.size(); ++d) {
     const std::string& name = layout.inputs[d];
-    if (part.is_laplacian ? name.size() == 1 && equation::is_space(name[0]) : name == formula.axes()) part.inputs.push_back(d);
+    if (part.is_laplacian ? name.size() == 1 && equation::is_space(name[0]) : name == formula.axes())
+      part.inputs.push_back(d);
   }
   if (part.inputs.empty()) refuse("fraclap needs a coordinate x, y or z");
   if (part.order.number().value_or(0) < 0) refuse("a fractional order must not be negative");
@@ -125,23 +128,31 @@ Layout layout_for(const std::vector<equation::Source>& sources, const Names& col
   Names names = columns;
   equation::Problem problem = equation::parse_problem(sources, {names, true});
   for (const equation::Unknown& unknown : problem.unknowns) {
-    const auto matches = [&](const std::string& column) { return lower_case(column) == lower_case(unknown.name) && !contains(problem.fields, column); };
-    if (std::ranges::any_of(columns, matches) && !contains({"t", "x", "y", "z"}, lower_case(unknown.name))) names.push_back(unknown.name);
+    const auto matches = [&](const std::string& column) {
+      return lower_case(column) == lower_case(unknown.name) && !contains(problem.fields, column);
+    };
+    if (std::ranges::any_of(columns, matches) && !contains({"t", "x", "y", "z"}, lower_case(unknown.name)))
+      names.push_back(unknown.name);
   }
   problem = equation::parse_problem(sources, {names, true});
-  if (!problem.complex_fields.empty()) refuse("this method takes real fields; write an equation for each of the real and imaginary parts");
+  if (!problem.complex_fields.empty())
+    refuse("this method takes real fields; write an equation for each of the real and imaginary parts");
   if (!problem.unknown_functions.empty())
     refuse("this method takes no unknown function; for an unknown source q, write 'field q'");
 
   Layout layout;
-  for (const equation::Source& source : sources) layout.problem += (layout.problem.empty() ? "" : "\n") + std::string(without_byte_order_mark(source.text));
+  for (const equation::Source& source : sources)
+    layout.problem += (layout.problem.empty() ? "" : "\n") + std::string(without_byte_order_mark(source.text));
   for (const char name : coordinates_of(problem, columns)) layout.inputs.emplace_back(1, name);
   if (layout.inputs.empty()) refuse("the problem has no coordinate; the data needs a column t, x, y or z");
   layout.fields = problem.fields;
   // A measured input is one more noisy field where that leaves the equations linear, and otherwise is taken as exact.
   for (const std::string& name : problem.inputs) {
     layout.fields.push_back(name);
-    if (std::ranges::all_of(statements_of(problem), [&](const equation::Equation& each) { return linear_form(each.residual, layout).has_value(); })) continue;
+    if (std::ranges::all_of(statements_of(problem), [&](const equation::Equation& each) {
+          return linear_form(each.residual, layout).has_value();
+        }))
+      continue;
     layout.fields.pop_back();
     layout.known.push_back(name);
   }
@@ -164,8 +175,10 @@ LinearSystem::LinearSystem(const Layout& layout) {
   for (const auto& [residual, text] : statements) {
     const auto form = linear_form(residual, layout);
     if (!form)
-      refuse("'{}' is not linear in its fields ({}); hpm-identify takes nonlinear evolution equations, and a measured "
-             "coefficient k is declared with 'input k'", printable(text), join(layout.fields));
+      refuse(
+          "'{}' is not linear in its fields ({}); hpm-identify takes nonlinear evolution equations, and a measured "
+          "coefficient k is declared with 'input k'",
+          printable(text), join(layout.fields));
     if (form->terms.empty()) refuse("'{}' holds no field to solve for", printable(text));
     for (const Expression& leaf : parts_of(residual, Kind::field)) {
       if (contains(layout.known, leaf.name()) && !leaf.axes().empty())
@@ -173,7 +186,8 @@ LinearSystem::LinearSystem(const Layout& layout) {
     }
     for (const Expression& part : parts_of(residual, Kind::fractional)) {
       is_fractional = true;
-      for (const Expression& unknown : parts_of(part.operands()[1], Kind::coefficient)) orders.push_back(unknown.name());
+      for (const Expression& unknown : parts_of(part.operands()[1], Kind::coefficient))
+        orders.push_back(unknown.name());
     }
     forms.push_back(*form);
   }

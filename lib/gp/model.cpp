@@ -12,7 +12,8 @@ using equation::Kind;
 constexpr std::size_t most_fractional_inputs = 3;
 
 std::string prefix(const Layout& layout, std::size_t field, std::size_t level) {
-  return (layout.problem.empty() ? "" : layout.fields[field] + ".") + (layout.levels[level].empty() ? "" : layout.levels[level] + ".");
+  return (layout.problem.empty() ? "" : layout.fields[field] + ".") +
+         (layout.levels[level].empty() ? "" : layout.levels[level] + ".");
 }
 
 /// A form in the latent fields as one in the processes, at one level.
@@ -23,8 +24,10 @@ LinearForm at_level(const LinearForm& form, std::size_t level, const Model& mode
     const auto symbol = [&](const char* name, std::size_t of_level) {
       return Expression::leaf(Kind::coefficient, prefix(model.layout, latent[term.process], of_level) + name);
     };
-    if (term.fractional.empty() && std::ranges::max(term.orders) == 0) result.offset = result.offset + term.coefficient * symbol("mean", level);
-    if (model.layout.stands_on_known) result.offset = result.offset + symbol("rho", level) * model.system->columns.back();
+    if (term.fractional.empty() && std::ranges::max(term.orders) == 0)
+      result.offset = result.offset + term.coefficient * symbol("mean", level);
+    if (model.layout.stands_on_known)
+      result.offset = result.offset + symbol("rho", level) * model.system->columns.back();
     Expression factor = term.coefficient;
     for (std::size_t below = level + 1; below-- > 0;) {
       result.terms.push_back({below * latent.size() + term.process, term.orders, term.fractional, factor});
@@ -38,7 +41,8 @@ void add_unknowns(const LinearSystem& system, Parameters& parameters) {
   for (const equation::Unknown& unknown : system.problem.unknowns) {
     Interval bounds = unknown.bounds;
     if (contains(system.orders, unknown.name)) bounds = {std::max(bounds.low, 0.0), std::min(bounds.high, 12.0)};
-    add(parameters, {.name = unknown.name, .role = Role::coefficient, .value = unknown.guess.value_or(0), .bounds = bounds});
+    add(parameters,
+        {.name = unknown.name, .role = Role::coefficient, .value = unknown.guess.value_or(0), .bounds = bounds});
   }
 }
 
@@ -61,16 +65,19 @@ Model::Model(Layout model_layout) : layout(std::move(model_layout)), system(std:
     for (const std::size_t field : system->latent) {
       const std::string stem = prefix(layout, field, level);
       const std::size_t process = processes.size();
-      if (level > 0 || layout.stands_on_known) add(parameters, {.name = stem + "rho", .role = Role::rho, .owner = process});
+      if (level > 0 || layout.stands_on_known)
+        add(parameters, {.name = stem + "rho", .role = Role::rho, .owner = process});
       add(parameters, {.name = stem + "mean", .role = Role::mean, .owner = process});
       processes.push_back(parse_kernel(layout.kernels[level], layout.kernel_inputs(), stem, process, parameters));
     }
     for (std::size_t field = 0; field < layout.fields.size(); ++field)
-      noises.push_back(add(parameters, {.name = prefix(layout, field, level) + "noise", .role = Role::noise, .owner = noises.size()}));
+      noises.push_back(add(
+          parameters, {.name = prefix(layout, field, level) + "noise", .role = Role::noise, .owner = noises.size()}));
   }
   set_known_periods(layout, system->problem, parameters);
   if (system->is_fractional) {
-    if (layout.inputs.size() > most_fractional_inputs) fail_usage("a fractional equation has up to {} coordinates", most_fractional_inputs);
+    if (layout.inputs.size() > most_fractional_inputs)
+      fail_usage("a fractional equation has up to {} coordinates", most_fractional_inputs);
     for (const Kernel& kernel : processes) {
       if (kernel.kind != KernelKind::se || kernel.axes.size() != layout.inputs.size())
         fail_usage("a fractional equation needs the kernel se, over all inputs");
@@ -79,11 +86,11 @@ Model::Model(Layout model_layout) : layout(std::move(model_layout)), system(std:
   }
 
   for (std::size_t level = 0; level < layout.levels.size(); ++level) {
-    for (const LinearForm& form : system->fields) channels.push_back({compile(at_level(form, level, *this)), noises[channels.size()]});
+    for (const LinearForm& form : system->fields)
+      channels.push_back({compile(at_level(form, level, *this)), noises[channels.size()]});
   }
   for (const LinearSystem::Constraint& constraint : system->constraints) {
-    channels.push_back({compile(at_level(constraint.form, layout.levels.size() - 1, *this)), std::nullopt,
-                        !constraint.condition && !has_kind(constraint.form.offset, {Kind::coordinate, Kind::field})});
+    channels.push_back({compile(at_level(constraint.form, layout.levels.size() - 1, *this)), std::nullopt});
   }
 }
 
@@ -92,7 +99,8 @@ std::size_t Model::channel_of(std::size_t process) const {
 }
 
 Parameter& Model::find(Role role, std::size_t owner) {
-  const auto found = std::ranges::find_if(parameters, [&](const Parameter& each) { return each.role == role && each.owner == owner; });
+  const auto found =
+      std::ranges::find_if(parameters, [&](const Parameter& each) { return each.role == role && each.owner == owner; });
   if (found == parameters.end()) throw std::logic_error("no such parameter");
   return *found;
 }

@@ -11,8 +11,6 @@ namespace backsolve::gp {
 struct Channel {
   std::shared_ptr<const Functional> functional;
   std::optional<std::size_t> noise;  ///< The parameter that is its standard deviation; a constraint has none.
-  /// An equation without a source says what the fields are, and is no sample of them: the likelihood is conditional on it.
-  bool is_given = false;
 };
 
 /// Each latent field is g₁ + mean₁ at the lowest level, and ρ (the level below, less its mean) + g + mean at each of
@@ -24,12 +22,15 @@ struct Model : Prior {
   [[nodiscard]] std::size_t channel_of(std::size_t process) const;
   [[nodiscard]] std::size_t level_of(std::size_t process) const { return process / system->latent.size(); }
   [[nodiscard]] Index inputs() const { return static_cast<Index>(layout.inputs.size() + layout.features); }
-  [[nodiscard]] double noise(std::size_t channel) const { return channels[channel].noise ? parameters[*channels[channel].noise].value : 0; }
+  [[nodiscard]] double noise(std::size_t channel) const {
+    return channels[channel].noise ? parameters[*channels[channel].noise].value : 0;
+  }
   /// The first parameter of this role and owner.
   [[nodiscard]] Parameter& find(Role role, std::size_t owner);
 
   /// Fails if the kernels lack a derivative that the form takes. The columns are the system's, unless given.
-  [[nodiscard]] std::shared_ptr<const Functional> compile(LinearForm form, const equation::Expressions& columns = {}) const;
+  [[nodiscard]] std::shared_ptr<const Functional> compile(LinearForm form,
+                                                          const equation::Expressions& columns = {}) const;
 
   Layout layout;
   std::shared_ptr<const LinearSystem> system;

@@ -14,6 +14,7 @@ struct Link {
   Index column_term;
   std::size_t monomial;
   double factor;
+  double constant;  // times both coefficients; NaN unless they are numbers
 };
 
 /// What a block needs of one process: a list of links, or one for each input to differentiate the columns by.
@@ -46,7 +47,10 @@ std::optional<Plan> plan_for(const Block& block, std::size_t process, bool by_po
         for (const int order : orders) {
           for (int k = 2; k <= order; ++k) factor *= k;
         }
-        plan.links[list].push_back({static_cast<Index>(a), static_cast<Index>(b), wanted.size(), factor});
+        const double both =
+            left[a].coefficient.number().value_or(missing) * right[b].coefficient.number().value_or(missing);
+        plan.links[list].push_back(
+            {static_cast<Index>(a), static_cast<Index>(b), wanted.size(), factor, factor * both});
         wanted.push_back(orders);
       }
     }
@@ -85,11 +89,7 @@ struct Tile {
   /// The covariance, as a factor and lanes, which are null if it is zero.
   [[nodiscard]] std::pair<double, const double*> combine(Jet jet, std::size_t list = 0) const {
     const std::vector<Link>& links = plan.links[list];
-    if (links.size() == 1) {
-      const auto left = block.rows.terms()[links[0].row_term].coefficient.number();
-      const auto right = columns().terms()[links[0].column_term].coefficient.number();
-      if (left && right) return {links[0].factor * *left * *right, jet[links[0].monomial]};
-    }
+    if (links.size() == 1 && !std::isnan(links[0].constant)) return {links[0].constant, jet[links[0].monomial]};
     Lanes sum = nullptr;
     for (const Link& link : links) add(sum, link, jet, link.row_term, link.column_term);
     return {1, sum};
@@ -101,7 +101,8 @@ struct Tile {
     for (const auto& slope : (of_rows ? block.rows : columns()).functional->slopes) {
       for (const Link& link : plan.links[0]) {
         if (slope.parameter == parameter && slope.formula == (of_rows ? link.row_term : link.column_term))
-          add(sum, link, kernel.value, of_rows ? slope.column : link.row_term, of_rows ? link.column_term : slope.column);
+          add(sum, link, kernel.value, of_rows ? slope.column : link.row_term,
+              of_rows ? link.column_term : slope.column);
       }
     }
     return sum;
@@ -121,7 +122,8 @@ void for_each_tile(const Block& block, Wanted wanted, const std::function<void(c
     if (!plan) continue;
     const auto monomials = static_cast<Index>(plan->monomials->size());
     const Index height = monomials > 12 ? 128 : 256;  // so that a tile's lanes stay in the cache
-    const Index threads = rows * columns * monomials < parallel_work ? 1 : std::min<Index>(columns, static_cast<Index>(thread_count()));
+    const Index threads =
+        rows * columns * monomials < parallel_work ? 1 : std::min<Index>(columns, static_cast<Index>(thread_count()));
     parallel_ranges(threads, 1, [&](Range range) {
       thread_local Jets jets;
       std::vector<double> other(inputs);
@@ -129,11 +131,13 @@ void for_each_tile(const Block& block, Wanted wanted, const std::function<void(c
         const Index end = std::min(rows, first + height);
         for (auto j = static_cast<Index>(range.begin); j < (block.is_symmetric() ? end : columns); j += threads) {
           const Index top = block.is_symmetric() ? std::max(first, j) : first;
-          for (std::size_t d = 0; d < inputs && block.columns != nullptr; ++d) other[d] = block.columns->points(j, static_cast<Index>(d));
+          for (std::size_t d = 0; d < inputs && block.columns != nullptr; ++d)
+            other[d] = block.columns->points(j, static_cast<Index>(d));
           const Pairs pairs{block.rows.points.data() + top, static_cast<std::size_t>(rows),
                             block.columns != nullptr ? other.data() : nullptr, inputs};
           jets.begin(*plan->monomials, end - top, wanted == Wanted::slopes);
-          visit({block, *plan, jets, evaluate(*plan->kernel, block.prior.parameters, pairs, jets), top, j, range.begin});
+          visit(
+              {block, *plan, jets, evaluate(*plan->kernel, block.prior.parameters, pairs, jets), top, j, range.begin});
         }
       }
     });
@@ -159,7 +163,8 @@ void fill_by_pairs(const Block& block, View out) {
   const std::vector<Term>& others = block.columns != nullptr ? block.columns->terms() : block.rows.terms();
   std::size_t first_shared = SIZE_MAX;
   for (const Term& term : block.rows.terms()) {
-    if (std::ranges::count(others, term.process, &Term::process) > 0) first_shared = std::min(first_shared, term.process);
+    if (std::ranges::count(others, term.process, &Term::process) > 0)
+      first_shared = std::min(first_shared, term.process);
   }
   for (std::size_t j = 0; j < out.columns && first_shared == SIZE_MAX; ++j) std::fill_n(&out(0, j), out.rows, 0.0);
   for_each_tile(block, Wanted::values, [&](const Tile& tile) {
@@ -199,7 +204,8 @@ void add_slopes_by_pairs(const Block& block, const SlopeSums& sums) {
       }
       if (sums.row_values != nullptr && for_columns) {
         const double* values = sums.row_values + tile.top;
-        sums.column_products(tile.column, parameter) += factor * (numeric::short_dot(values, slope, count) - (on_diagonal ? values[0] * slope[0] : 0));
+        sums.column_products(tile.column, parameter) +=
+            factor * (numeric::short_dot(values, slope, count) - (on_diagonal ? values[0] * slope[0] : 0));
       }
     };
     for (const Slope& slope : tile.kernel.slopes) {
@@ -224,7 +230,8 @@ void add_point_slopes(const Prior& prior, const Sites& rows, const Sites& column
   for_each_tile({prior, rows, copy ? &*copy : &columns}, Wanted::point_slopes, [&](const Tile& tile) {
     for (std::size_t d = 0; d < tile.plan.links.size(); ++d) {
       const auto [factor, lanes] = tile.combine(tile.kernel.value, d);
-      if (lanes != nullptr) out(tile.column, d) += factor * numeric::short_dot(&weights(tile.top, tile.column), lanes, tile.jets.count());
+      if (lanes != nullptr)
+        out(tile.column, d) += factor * numeric::short_dot(&weights(tile.top, tile.column), lanes, tile.jets.count());
     }
   });
 }

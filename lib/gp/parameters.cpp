@@ -17,7 +17,9 @@ bool fits(const std::string& key, const std::string& name) {
 double distance(const Parameter& parameter) { return parameter.position() - parameter.position_of(parameter.typical); }
 
 /// Of the prior, on the side where the parameter is.
-double precision(const Parameter& parameter) { return 1 / square(parameter.width * (distance(parameter) > 0 ? parameter.wider_above : 1)); }
+double precision(const Parameter& parameter) {
+  return 1 / square(parameter.width * (distance(parameter) > 0 ? parameter.wider_above : 1));
+}
 
 }  // namespace
 
@@ -99,7 +101,8 @@ numeric::Expansion FreeParameters::with_prior(numeric::Expansion likelihood, con
   if (likelihood.gradient.size() == 0) return posterior;
   posterior.gradient = likelihood.gradient(indices).cwiseProduct(steps);
   const bool has_curvature = likelihood.curvature.size() > 0;
-  if (has_curvature) posterior.curvature = steps.asDiagonal() * likelihood.curvature(indices, indices) * steps.asDiagonal();
+  if (has_curvature)
+    posterior.curvature = steps.asDiagonal() * likelihood.curvature(indices, indices) * steps.asDiagonal();
   for (Index i = 0; i < size(); ++i) {
     const Parameter& parameter = parameters[indices[i]];
     posterior.gradient[i] += distance(parameter) * precision(parameter) * steps[i];

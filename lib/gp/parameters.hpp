@@ -18,15 +18,17 @@ struct Parameter {
   std::size_t input = 0;  ///< For a length, a period or a centre.
   double value = 1;
   bool fixed = false;
-  double typical = 1;  ///< The middle of the prior, which is Gaussian in the position.
-  double width = 2;    ///< Its standard deviation.
+  double typical = 1;      ///< The middle of the prior, which is Gaussian in the position.
+  double width = 2;        ///< Its standard deviation.
   double wider_above = 1;  ///< By this factor, above the middle.
-  double step = 1;     ///< A large but not absurd change of position.
+  double step = 1;         ///< A large but not absurd change of position.
   Interval bounds = {};
 
   [[nodiscard]] bool is_positive() const { return role <= Role::noise; }
   [[nodiscard]] bool is_in_functionals() const { return role >= Role::mean; }
-  [[nodiscard]] double position_of(double number) const { return is_positive() ? std::log(std::max(number, 0.0)) : number; }
+  [[nodiscard]] double position_of(double number) const {
+    return is_positive() ? std::log(std::max(number, 0.0)) : number;
+  }
   [[nodiscard]] double position() const { return position_of(value); }
   /// The change of value for a unit change of position.
   [[nodiscard]] double rate() const { return is_positive() ? value : 1; }

@@ -32,7 +32,8 @@ Vector periodogram(const Vector& unit, const Vector& values, Index count) {
   parallel_ranges(count, 1024, [&](Range range) {
     Eigen::ArrayXd real = values.array() * (angles * static_cast<double>(range.begin)).cos();
     Eigen::ArrayXd imaginary = values.array() * (angles * static_cast<double>(range.begin)).sin();
-    with_widest_vectors([&, a = real.data(), b = imaginary.data(), c = cosines.data(), s = sines.data(), rows = unit.size()](auto /*width*/) {
+    with_widest_vectors([&, a = real.data(), b = imaginary.data(), c = cosines.data(), s = sines.data(),
+                         rows = unit.size()](auto /*width*/) {
       for (std::size_t k = range.begin; k < range.end; ++k) {
         double x = 0;
         double y = 0;
@@ -65,25 +66,29 @@ Periods find_periods(const Vector& positions, const Vector& values) {
 
   const auto rows = Eigen::seq(0, positions.size() - 1, (positions.size() + most_rows - 1) / most_rows);
   const Vector unit = (positions(rows).array() - places.front()) / span;
-  const Vector power = periodogram(unit, detrended(unit, values(rows), places.size() < 20 ? 1 : 3), cycles * oversampling + 1);
+  const Vector power =
+      periodogram(unit, detrended(unit, values(rows), places.size() < 20 ? 1 : 3), cycles * oversampling + 1);
   // The highest peak, and the one that rises most above its surroundings, which a wandering trend cannot hide.
   Index highest = 2 * oversampling;
   Index clearest = highest;
   double best_ratio = 0;
   for (Index first = 0; first < power.size(); first += neighbourhood / 5) {
     const Index from = std::max<Index>(0, first - std::min(neighbourhood, first * 3 / 4));
-    const double level = quantile(as_list(power.segment(from, std::min(2 * (first - from) + neighbourhood / 5, power.size() - from))), 0.5);
+    const double level = quantile(
+        as_list(power.segment(from, std::min(2 * (first - from) + neighbourhood / 5, power.size() - from))), 0.5);
     for (Index k = std::max(first, oversampling + 1); k < std::min(first + neighbourhood / 5, power.size() - 1); ++k) {
       if (power[k] < power[k - 1] || power[k] < power[k + 1]) continue;
       if (power[k] > power[highest]) highest = k;
-      if (k >= 3 * oversampling && power[k] > best_ratio * level) std::tie(best_ratio, clearest) = std::pair(power[k] / level, k);
+      if (k >= 3 * oversampling && power[k] > best_ratio * level)
+        std::tie(best_ratio, clearest) = std::pair(power[k] / level, k);
     }
   }
   // Noise alone exceeds t times its median once in 2^t frequencies.
   Periods periods{{}, places.size() >= 20 && best_ratio > std::log2(static_cast<double>(cycles)) + 9};
   for (const Index k : {highest, clearest}) {
     const double bend = 2 * power[k] - power[k - 1] - power[k + 1];
-    const double top = static_cast<double>(k) + (bend > 0 ? std::clamp((power[k + 1] - power[k - 1]) / (2 * bend), -0.5, 0.5) : 0);
+    const double top =
+        static_cast<double>(k) + (bend > 0 ? std::clamp((power[k + 1] - power[k - 1]) / (2 * bend), -0.5, 0.5) : 0);
     periods.guesses.push_back(span * oversampling / top);
   }
   if (highest == clearest) periods.guesses.pop_back();

@@ -8,7 +8,8 @@ using numeric::product;
 using numeric::Triangle;
 using numeric::view;
 
-Posterior::Posterior(Model model, const Data& data, ParameterErrors errors) : model_(std::move(model)), errors_(std::move(errors)) {
+Posterior::Posterior(Model model, const Data& data, ParameterErrors errors)
+    : model_(std::move(model)), errors_(std::move(errors)) {
   require_memory(8 * square(static_cast<double>(total_size(data))), "this exact model");
   // Another machine rounds otherwise, and may need more jitter than the one that trained.
   for (double jitter = 0; !exact_.factor(model_, data, jitter); jitter = std::max(1e-13, 10 * jitter)) {

@@ -12,7 +12,8 @@ struct Marginals {
 
 /// What is not known of the parameters, and how that widens a prediction.
 struct ParameterErrors {
-  /// (parameters, any): R, where RRᵀ is the covariance of their positions. It is carried into a prediction to first order.
+  /// (parameters, any): R, where RRᵀ is the covariance of their positions. It is carried into a prediction to first
+  /// order.
   Matrix root = {};
   /// Parameters fitted to N rows make those rows look better than new ones. Variances grow by N/(N - P), for P of them.
   double inflation = 1;

@@ -23,9 +23,12 @@ std::size_t choose_level(const Layout& layout, const std::string& wanted) {
   if (wanted.empty()) return layout.levels.size() - 1;
   const auto number = try_number(wanted);
   for (std::size_t level = 0; level < layout.levels.size(); ++level) {
-    if (lower_case(layout.levels[level]) == lower_case(wanted) || (number && layout.levels[level] == level_name(*number))) return level;
+    if (lower_case(layout.levels[level]) == lower_case(wanted) ||
+        (number && layout.levels[level] == level_name(*number)))
+      return level;
   }
-  fail_usage("--level: the model has {}", layout.levels.size() > 1 ? "the levels " + listing(layout.levels) : "one level");
+  fail_usage("--level: the model has {}",
+             layout.levels.size() > 1 ? "the levels " + listing(layout.levels) : "one level");
 }
 
 std::size_t find_input(const Layout& layout, const std::string& name) {
@@ -33,7 +36,8 @@ std::size_t find_input(const Layout& layout, const std::string& name) {
   for (std::size_t d = 0; d < layout.inputs.size() && index == layout.inputs.size(); ++d) {
     if (lower_case(layout.inputs[d]) == lower_case(name)) index = d;
   }
-  if (index == layout.inputs.size()) fail_usage("the model has no input '{}'; it has: {}", printable(name), listing(layout.inputs));
+  if (index == layout.inputs.size())
+    fail_usage("the model has no input '{}'; it has: {}", printable(name), listing(layout.inputs));
   return index;
 }
 
@@ -41,17 +45,20 @@ Output derivative_of(const Output& field, const Names& inputs, const Model& mode
   if (inputs.size() > 8) fail_usage("--derivative goes up to order 8");
   const Layout& layout = model.layout;
   LinearForm form = field.functional->form;
-  if (holds_known(form)) fail_usage("--derivative: {} holds a measured coefficient, whose derivative is not known", field.name);
+  if (holds_known(form))
+    fail_usage("--derivative: {} holds a measured coefficient, whose derivative is not known", field.name);
   Output output{field.name + "_", field.units, nullptr};
   Names names;
   for (const std::string& name : inputs) {
     const std::size_t d = find_input(layout, name);
     form = differentiate(form, d, model.system->columns[d]);
     names.push_back(layout.inputs[d]);
-    output.units = output.units.empty() || layout.input_units[d].empty() ? "" : output.units + "/" + layout.input_units[d];
+    output.units =
+        output.units.empty() || layout.input_units[d].empty() ? "" : output.units + "/" + layout.input_units[d];
     if (layout.features > 0) output.warped_along = d;
   }
-  output.name += join(names, std::ranges::all_of(names, [](const std::string& name) { return name.size() == 1; }) ? "" : "_");
+  output.name +=
+      join(names, std::ranges::all_of(names, [](const std::string& name) { return name.size() == 1; }) ? "" : "_");
   if (layout.features > 0 && inputs.size() > 1) fail_usage("--derivative: a deep model gives first derivatives only");
   equation::Expressions columns = model.system->columns;
   for (std::size_t e = 0; e < layout.features; ++e) {  // the chain rule
@@ -69,28 +76,35 @@ Output derivative_of(const Output& field, const Names& inputs, const Model& mode
 /// The model's outputs at the rows of a table.
 class Predictor {
  public:
-  Predictor(const StoredModel& stored, const Dataset& table, const PredictOptions& options, Report& report) : warp_(stored.warp) {
+  Predictor(const StoredModel& stored, const Dataset& table, const PredictOptions& options, Report& report)
+      : warp_(stored.warp) {
     const Model& model = stored.model;
     const Layout& layout = model.layout;
     for (std::size_t d = 0; d < layout.inputs.size(); ++d) {
-      const bool is_ignored = std::ranges::any_of(model.parameters, [&](const Parameter& each) { return each.input == d && std::isinf(each.value); });
-      columns_.push_back(is_ignored ? Variable::of("", {}, Array::scalar(0)) : number_column(table, layout.inputs[d], layout, "an input of the model"));
+      const bool is_ignored = std::ranges::any_of(
+          model.parameters, [&](const Parameter& each) { return each.input == d && std::isinf(each.value); });
+      columns_.push_back(is_ignored ? Variable::of("", {}, Array::scalar(0))
+                                    : number_column(table, layout.inputs[d], layout, "an input of the model"));
     }
-    const bool has_known = std::ranges::all_of(layout.known, [&](const std::string& name) { return find_column(table, name, layout) != nullptr; });
+    const bool has_known = std::ranges::all_of(
+        layout.known, [&](const std::string& name) { return find_column(table, name, layout) != nullptr; });
     for (const std::string& name : layout.known)
-      columns_.push_back(has_known ? number_column(table, name, layout, "a measured input") : Variable::of("", {}, Array::scalar(0)));
+      columns_.push_back(has_known ? number_column(table, name, layout, "a measured input")
+                                   : Variable::of("", {}, Array::scalar(0)));
 
     const std::size_t level = choose_level(layout, options.level);
     for (std::size_t f = 0; f < layout.fields.size(); ++f) {
       const Channel& channel = model.channels[layout.channel(f, level)];
-      Output field{layout.column(f, level), layout.column(f, level) == layout.fields[f] ? layout.field_units[f] : "", channel.functional};
+      Output field{layout.column(f, level), layout.column(f, level) == layout.fields[f] ? layout.field_units[f] : "",
+                   channel.functional};
       if (!has_known && holds_known(channel.functional->form)) {
         report.note("{} is left out, since it needs {}", field.name, listing(layout.known));
         continue;
       }
       if (options.observed) field.noise = model.parameters[*channel.noise].value;
       const Variable* noise = table.find_ignoring_case(std_name(field.name));
-      if (options.observed && noise != nullptr && model.parameters[*channel.noise].fixed) field.known_noise = number_column(table, noise->name, {}, "a noise");
+      if (options.observed && noise != nullptr && model.parameters[*channel.noise].fixed)
+        field.known_noise = number_column(table, noise->name, {}, "a noise");
       outputs.push_back(field);
       for (const Names& inputs : options.derivatives) outputs.push_back(derivative_of(field, inputs, model));
     }
@@ -103,12 +117,16 @@ class Predictor {
     const Model& model = posterior->model();
     Matrix plain(count, columns_.size());
     for (std::size_t d = 0; d < columns_.size(); ++d)
-      plain.col(static_cast<Index>(d)) = read_column(columns_[d], first, count, d < model.layout.inputs.size() ? model.layout.input_units[d] : "");
+      plain.col(static_cast<Index>(d)) =
+          read_column(columns_[d], first, count, d < model.layout.inputs.size() ? model.layout.input_units[d] : "");
     for (const Parameter& length : model.parameters) {
       if (model.wave_origin.empty() || length.role != Role::length) continue;
       const double reach = wave_reach(model.wave_origin.size()) * length.value;
-      if (((plain.col(static_cast<Index>(length.input)).array() - model.wave_origin[length.input]).abs() > reach * 2 / 3).any())
-        fail("a fractional model holds only within {:.3g} of {} = {:.6g}", reach * 2 / 3, model.layout.inputs[length.input], model.wave_origin[length.input]);
+      if (((plain.col(static_cast<Index>(length.input)).array() - model.wave_origin[length.input]).abs() >
+           reach * 2 / 3)
+              .any())
+        fail("a fractional model holds only within {:.3g} of {} = {:.6g}", reach * 2 / 3,
+             model.layout.inputs[length.input], model.wave_origin[length.input]);
     }
     std::vector<Matrix> all(outputs.size(), warp_ ? (*warp_)(plain) : plain);
     for (std::size_t o = 0; o < outputs.size(); ++o) {
@@ -121,7 +139,8 @@ class Predictor {
   }
 
   [[nodiscard]] static Vector noise_variances(const Output& output, std::size_t first, std::size_t count) {
-    const Vector known = output.known_noise ? read_column(*output.known_noise, first, count) : Vector::Constant(static_cast<Index>(count), missing);
+    const Vector known = output.known_noise ? read_column(*output.known_noise, first, count)
+                                            : Vector::Constant(static_cast<Index>(count), missing);
     return known.array().isNaN().select(output.noise, known).cwiseAbs2();
   }
 
@@ -132,7 +151,8 @@ class Predictor {
     for (std::size_t o = 0; o < outputs.size(); ++o) {
       const auto [mean, variance] = posterior->marginals(*outputs[o].functional, places[o]);
       arrays.push_back(Array::of(as_list(mean)));
-      arrays.push_back(Array::of(as_list(mean.array().isNaN().select(missing, variance + noise_variances(outputs[o], first, count)).cwiseSqrt())));
+      arrays.push_back(Array::of(as_list(
+          mean.array().isNaN().select(missing, variance + noise_variances(outputs[o], first, count)).cwiseSqrt())));
     }
     return arrays;
   }
@@ -146,54 +166,67 @@ class Predictor {
 };
 
 /// The covariance of each output over all rows, and samples, in which the outputs vary together.
-void add_joint_results(const Predictor& predictor, const Variable& like, const PredictOptions& options, Index model_size, Dataset& result) {
+void add_joint_results(const Predictor& predictor, const Variable& like, const PredictOptions& options,
+                       Index model_size, Dataset& result) {
   const std::size_t rows = like.size();
   const auto size = static_cast<double>(rows * predictor.outputs.size());
-  require_memory(8 * size * (2 * size + 2 * static_cast<double>(model_size) + 3 * static_cast<double>(options.samples)), "the joint distribution of so many points");
+  require_memory(8 * size * (2 * size + 2 * static_cast<double>(model_size) + 3 * static_cast<double>(options.samples)),
+                 "the joint distribution of so many points");
   const std::vector<Matrix> places = predictor.points(0, rows);
   std::vector<Sites> sites;
   Vector noises(places.size() * rows);
   for (std::size_t o = 0; o < places.size(); ++o) {
     if (places[o].hasNaN()) fail("--covariance and --samples need every input in every row");
     sites.emplace_back(*predictor.outputs[o].functional, places[o], predictor.posterior->model().parameters);
-    noises.segment(static_cast<Index>(o * rows), static_cast<Index>(rows)) = Predictor::noise_variances(predictor.outputs[o], 0, rows);
+    noises.segment(static_cast<Index>(o * rows), static_cast<Index>(rows)) =
+        Predictor::noise_variances(predictor.outputs[o], 0, rows);
   }
   auto [mean, covariance] = predictor.posterior->joint(sites);
   covariance.diagonal() += noises;
-  const auto put = [&](const std::string& name, const Names& axes, const Shape& shape, const Matrix& values, const std::string& units) {
+  const auto put = [&](const std::string& name, const Names& axes, const Shape& shape, const Matrix& values,
+                       const std::string& units) {
     result.put(Variable::of(name, axes, Array::of(std::span(values.data(), values.size()), shape), units));
   };
-  const auto own_rows = [&](std::size_t o) { return Eigen::seqN(static_cast<Index>(o * rows), static_cast<Index>(rows)); };
+  const auto own_rows = [&](std::size_t o) {
+    return Eigen::seqN(static_cast<Index>(o * rows), static_cast<Index>(rows));
+  };
   for (std::size_t o = 0; o < places.size() && options.covariance; ++o) {
     const Output& output = predictor.outputs[o];
     const std::string axis = like.rank() == 1 ? like.axes[0] : "point";
-    put(output.name + "_covariance", {axis, axis + "_2"}, {rows, rows}, covariance(own_rows(o), own_rows(o)), output.units.empty() ? "" : "(" + output.units + ")^2");
+    put(output.name + "_covariance", {axis, axis + "_2"}, {rows, rows}, covariance(own_rows(o), own_rows(o)),
+        output.units.empty() ? "" : "(" + output.units + ")^2");
   }
   if (options.samples == 0) return;
 
   // Each output is brought to a unit size, since the factorisation stops at a share of the largest variance.
   Vector sizes(mean.size());
-  for (std::size_t o = 0; o < places.size(); ++o) sizes(own_rows(o)).setConstant(std::sqrt(covariance.diagonal()(own_rows(o)).maxCoeff()) + 1e-150);
+  for (std::size_t o = 0; o < places.size(); ++o)
+    sizes(own_rows(o)).setConstant(std::sqrt(covariance.diagonal()(own_rows(o)).maxCoeff()) + 1e-150);
   covariance = sizes.cwiseInverse().asDiagonal() * covariance * sizes.cwiseInverse().asDiagonal();
   const Matrix root = numeric::semidefinite_root(std::move(covariance));
   Matrix normals(root.cols(), options.samples);
   Random(options.seed, "samples").fill_normal(0, {normals.data(), static_cast<std::size_t>(normals.size())});
-  const Matrix samples = (sizes.asDiagonal() * numeric::product(numeric::view(root), numeric::view(normals))).colwise() + mean;
+  const Matrix samples =
+      (sizes.asDiagonal() * numeric::product(numeric::view(root), numeric::view(normals))).colwise() + mean;
   Names axes{"sample"};
   Shape shape{options.samples};
   axes.insert(axes.end(), like.axes.begin(), like.axes.end());
   shape.insert(shape.end(), like.shape.begin(), like.shape.end());
-  for (std::size_t o = 0; o < places.size(); ++o) put(predictor.outputs[o].name + "_sample", axes, shape, samples(own_rows(o), Eigen::indexing::all), predictor.outputs[o].units);
+  for (std::size_t o = 0; o < places.size(); ++o)
+    put(predictor.outputs[o].name + "_sample", axes, shape, samples(own_rows(o), Eigen::indexing::all),
+        predictor.outputs[o].units);
 }
 
 /// Adds the outputs at the rows of `table` to `result`, in the shape of `like`.
-Dataset with_predictions(Dataset result, const Variable& like, const StoredModel& stored, const Dataset& table, const PredictOptions& options, Report& report) {
+Dataset with_predictions(Dataset result, const Variable& like, const StoredModel& stored, const Dataset& table,
+                         const PredictOptions& options, Report& report) {
   const auto predictor = std::make_shared<const Predictor>(stored, table, options, report);
   const std::size_t rows = like.size();
-  const auto readers = joint_readers(2 * predictor->outputs.size(), [predictor, rows, &report](std::size_t first, std::size_t count) {
-    report.progress(first, rows);
-    return predictor->marginals(first, count);
-  });
+  const auto readers =
+      joint_readers(2 * predictor->outputs.size(), [predictor, rows, &report](std::size_t first, std::size_t count) {
+        report.progress(first, rows);
+        return predictor->marginals(first, count);
+      });
   for (std::size_t i = 0; i < readers.size(); ++i) {
     const Output& output = predictor->outputs[i / 2];
     Variable column{i % 2 == 0 ? output.name : std_name(output.name), {"row"}, {rows}, Type::float64, {}, readers[i]};
@@ -204,7 +237,8 @@ Dataset with_predictions(Dataset result, const Variable& like, const StoredModel
   result.attributes = {{"main", predictor->outputs.front().name}};
   result.model.clear();
   if ((options.covariance || options.samples > 0) && rows > 0)
-    add_joint_results(*predictor, like, options, stored.summary ? 2 * stored.summary->pull.size() : total_size(stored.data), result);
+    add_joint_results(*predictor, like, options,
+                      stored.summary ? 2 * stored.summary->pull.size() : total_size(stored.data), result);
   report.note("{} at {}; the _std is that of {}", predictor->outputs.front().name, counted(rows, "point"),
               options.observed ? "a new measurement" : "the function, without noise (see --observed)");
   return result;
@@ -247,8 +281,11 @@ Dataset predict(const StoredModel& stored, const Grid& grid, const PredictOption
   Dataset table = as_table(shaped);
   table.remove(like.name);
   for (const std::string& name : layout.inputs) {
-    const auto ignores = [&](const Parameter& each) { return std::isinf(each.value) && layout.inputs[each.input] == name; };
-    if (table.find(name) == nullptr && std::ranges::none_of(stored.model.parameters, ignores)) fail_usage("--grid lacks '{}', which is an input of the model", printable(name));
+    const auto ignores = [&](const Parameter& each) {
+      return std::isinf(each.value) && layout.inputs[each.input] == name;
+    };
+    if (table.find(name) == nullptr && std::ranges::none_of(stored.model.parameters, ignores))
+      fail_usage("--grid lacks '{}', which is an input of the model", printable(name));
   }
   return with_predictions(result, like, stored, table, options, report);
 }

@@ -1,4 +1,5 @@
 #include <backsolve/gp/priors.hpp>
+
 #include <numeric>
 
 namespace backsolve::gp {
@@ -8,7 +9,9 @@ namespace {
 std::vector<const Batch*> related(const Layout& layout, const Data& data, std::size_t channel) {
   std::vector<const Batch*> batches;
   for (const Batch& batch : data) {
-    if (batch.channel >= layout.data_channels() || batch.channel % layout.fields.size() != channel % layout.fields.size()) continue;
+    if (batch.channel >= layout.data_channels() ||
+        batch.channel % layout.fields.size() != channel % layout.fields.size())
+      continue;
     batches.insert(batch.channel == channel ? batches.begin() : batches.end(), &batch);
   }
   return batches;
@@ -31,7 +34,8 @@ void hold(Parameter& parameter, double value) {
 
 void set_kernel_priors(Model& model, const Kernel& leaf, const std::vector<Vector>& inputs) {
   Parameters& parameters = model.parameters;
-  const auto varying = std::ranges::count_if(leaf.axes, [&](const Kernel::Axis& axis) { return spread_of(inputs[axis.input]) > 0; });
+  const auto varying =
+      std::ranges::count_if(leaf.axes, [&](const Kernel::Axis& axis) { return spread_of(inputs[axis.input]) > 0; });
   for (const auto& [input, length, second] : leaf.axes) {
     const Vector& values = inputs[input];
     const double spread = spread_of(values);
@@ -68,7 +72,9 @@ void centre_on(Parameter& parameter, double typical, double width, double step) 
 
 double channel_spread(const Layout& layout, const Data& data, std::size_t channel) {
   for (const Batch* batch : related(layout, data, channel)) {
-    if (const double spread = std::max(spread_of(batch->values), std::sqrt(batch->known.minCoeff())); spread > 0) return spread;
+    if (const double spread = std::max(spread_of(batch->values), std::sqrt(batch->known.minCoeff()));
+        spread > 0 && !batch->is_given)
+      return spread;
   }
   return 0;
 }
@@ -97,14 +103,17 @@ Model starting_model(const Layout& layout, const Data& data, const NamePairs& fi
       const std::size_t channel = model.channel_of(parameter.owner);
       const double size = size_of(channel);
       if (parameter.role == Role::mean) centre_on(parameter, channel_mean(layout, data, channel), 5 * size, size);
-      if (parameter.role == Role::amplitude) centre_on(parameter, model.level_of(parameter.owner) > 0 ? 0.3 * size : size, 2.5);
+      if (parameter.role == Role::amplitude)
+        centre_on(parameter, model.level_of(parameter.owner) > 0 ? 0.3 * size : size, 2.5);
     }
     if (parameter.role != Role::noise) continue;
     // The prior hardly pulls, so that clean data is interpolated. The start is high, where the cost is smooth.
     centre_on(parameter, 1e-3 * size_of(parameter.owner), 6);
     parameter.set(0.1 * size_of(parameter.owner));
     const Batch* batch = find_batch(data, parameter.owner);
-    if (batch == nullptr || batch->learned.isZero(0)) hold(parameter, batch == nullptr ? 0 : std::sqrt(batch->known.mean()));
+    if (batch == nullptr || batch->learned.isZero(0))
+      hold(parameter, batch == nullptr ? 0 : std::sqrt(batch->known.mean()));
+    if (batch != nullptr && batch->is_given) hold(parameter, spread_of(batch->values));
   }
   std::vector<Vector> inputs(model.inputs());
   for (std::size_t d = 0; d < inputs.size(); ++d) inputs[d] = input_values(extent.empty() ? data : extent, d);

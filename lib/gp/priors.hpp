@@ -6,7 +6,8 @@
 /// Weak priors and first values, in proportion to the data, so that no result depends on the units.
 namespace backsolve::gp {
 
-/// The model of a layout with the user's fixed values, and with the others at the middle of their priors. The inputs of `extent`, if it has any, set the scale of the lengths.
+/// The model of a layout with the user's fixed values, and with the others at the middle of their priors. The inputs of
+/// `extent`, if it has any, set the scale of the lengths.
 Model starting_model(const Layout& layout, const Data& data, const NamePairs& fixed, const Data& extent = {});
 
 /// Moves the middle of a positive parameter's prior, its value and its bounds.

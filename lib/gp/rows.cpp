@@ -17,22 +17,26 @@ Eigen::VectorXi levels_of(const Dataset& table, const Layout& layout, std::size_
   for (const std::string& name : layout.levels) known.push_back(parse_number(name.substr(level_name(0).size() - 1)));
   return values.unaryExpr([&](double value) {
     if (std::isnan(value)) return layout.problem.empty() ? -1 : static_cast<int>(known.size()) - 1;
-    if (std::ranges::count(known, value) == 0) fail("the model has no level {} of '{}'", value, printable(layout.fidelity));
+    if (std::ranges::count(known, value) == 0)
+      fail("the model has no level {} of '{}'", value, printable(layout.fidelity));
     return static_cast<int>(std::ranges::find(known, value) - known.begin());
   });
 }
 
 /// Every row of a slab as an observation of a column, whether or not it is one.
-Batch all_rows(const Dataset& table, const Variable& column, const std::string& units, std::size_t first, std::size_t count) {
+Batch all_rows(const Dataset& table, const Variable& column, const std::string& units, std::size_t first,
+               std::size_t count) {
   const auto size = static_cast<Index>(count);
   Batch batch{0, {}, read_column(column, first, count, units), Vector::Zero(size), Vector::Ones(size)};
   const Variable* noise = table.find_ignoring_case(std_name(column.name));
   if (noise == nullptr) return batch;
   Variable spread = number_column(table, noise->name, {}, "the noise of " + printable(column.name));
   const std::string own = spread.units().empty() ? column.units() : spread.units();
-  const Vector errors = read_column(spread, first, count) * (own.empty() || units.empty() ? 1 : unit_conversion(own, units).scale);
+  const Vector errors =
+      read_column(spread, first, count) * (own.empty() || units.empty() ? 1 : unit_conversion(own, units).scale);
   for (Index i = 0; i < size; ++i) {
-    if (errors[i] < 0 && !std::isnan(batch.values[i])) fail("row {}: '{}' is negative", first + i + 1, printable(noise->name));
+    if (errors[i] < 0 && !std::isnan(batch.values[i]))
+      fail("row {}: '{}' is negative", first + i + 1, printable(noise->name));
     if (!std::isnan(errors[i])) std::tie(batch.known[i], batch.learned[i]) = std::pair(square(errors[i]), 0);
   }
   return batch;
@@ -40,7 +44,8 @@ Batch all_rows(const Dataset& table, const Variable& column, const std::string& 
 
 }  // namespace
 
-std::size_t for_each_slab(const Dataset& table, const Layout& layout, const std::function<void(const Data&)>& visit, Report& report) {
+std::size_t for_each_slab(const Dataset& table, const Layout& layout, const std::function<void(const Data&)>& visit,
+                          Report& report) {
   const std::size_t rows = table_rows(table);
   const std::size_t width = layout.inputs.size() + layout.known.size();
   const std::size_t step = std::max<std::size_t>(4096, 4 * slab_bytes / sizeof(double) / (width + 4));
@@ -51,7 +56,8 @@ std::size_t for_each_slab(const Dataset& table, const Layout& layout, const std:
     Matrix points(count, width);
     for (std::size_t d = 0; d < width; ++d) {
       const bool is_input = d < layout.inputs.size();
-      const Variable& column = number_column(table, is_input ? layout.inputs[d] : layout.known[d - layout.inputs.size()], layout, "an input");
+      const Variable& column = number_column(
+          table, is_input ? layout.inputs[d] : layout.known[d - layout.inputs.size()], layout, "an input");
       points.col(static_cast<Index>(d)) = read_column(column, first, count, is_input ? layout.input_units[d] : "");
     }
     const Eigen::VectorXi levels = layout.fidelity.empty() ? Eigen::VectorXi() : levels_of(table, layout, first, count);
@@ -62,11 +68,15 @@ std::size_t for_each_slab(const Dataset& table, const Layout& layout, const std:
       const std::size_t level = channel / layout.fields.size();
       if (find_column(table, layout.column(field, level), layout) == nullptr) continue;
       const Variable& column = number_column(table, layout.column(field, level), layout, "observed");
-      Batch batch = all_rows(table, column, layout.column(field, level) == layout.fields[field] ? layout.field_units[field] : "", first, count);
+      Batch batch =
+          all_rows(table, column, layout.column(field, level) == layout.fields[field] ? layout.field_units[field] : "",
+                   first, count);
       batch.channel = channel;
       batch.points = points;
       // A field needs the known columns only if its own form holds them.
-      const Vector sums = points.leftCols(holds_known(system.fields[field]) ? points.cols() : std::ssize(layout.inputs)).rowwise().sum();
+      const Vector sums = points.leftCols(holds_known(system.fields[field]) ? points.cols() : std::ssize(layout.inputs))
+                              .rowwise()
+                              .sum();
       std::vector<Index> kept;
       for (Index i = 0; i < batch.size(); ++i) {
         if (std::isnan(batch.values[i])) continue;
@@ -102,22 +112,25 @@ Sample draw_sample(const Dataset& table, const Layout& layout, Index most, std::
   };
   Sample sample;
   Random random(seed, "sample");
-  sample.incomplete = for_each_slab(table, layout, [&](const Data& data) {
-    for (const Batch& batch : data) {
-      Reservoir& reservoir = reservoirs[batch.channel];
-      std::vector<Index> drawn;
-      for (Index i = 0; i < batch.size(); ++i) {
-        const double key = random.uniform();
-        if (key > reservoir.threshold) continue;
-        drawn.push_back(i);
-        reservoir.keys.push_back(key);
-      }
-      reservoir.batch.channel = batch.channel;
-      reservoir.batch.append(batch.rows(drawn));
-      if (reservoir.batch.size() > 2 * most) keep_least(reservoir);
-      sample.population += batch.size();
-    }
-  }, report);
+  sample.incomplete = for_each_slab(
+      table, layout,
+      [&](const Data& data) {
+        for (const Batch& batch : data) {
+          Reservoir& reservoir = reservoirs[batch.channel];
+          std::vector<Index> drawn;
+          for (Index i = 0; i < batch.size(); ++i) {
+            const double key = random.uniform();
+            if (key > reservoir.threshold) continue;
+            drawn.push_back(i);
+            reservoir.keys.push_back(key);
+          }
+          reservoir.batch.channel = batch.channel;
+          reservoir.batch.append(batch.rows(drawn));
+          if (reservoir.batch.size() > 2 * most) keep_least(reservoir);
+          sample.population += batch.size();
+        }
+      },
+      report);
   for (Reservoir& reservoir : reservoirs) {
     if (reservoir.keys.empty()) continue;
     keep_least(reservoir);

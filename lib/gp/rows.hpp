@@ -7,7 +7,8 @@ namespace backsolve::gp {
 
 /// Visits a table's observations a slab at a time. An empty cell of a field is not observed. Returns how many rows were
 /// left out for an empty input or level.
-std::size_t for_each_slab(const Dataset& table, const Layout& layout, const std::function<void(const Data&)>& visit, Report& report);
+std::size_t for_each_slab(const Dataset& table, const Layout& layout, const std::function<void(const Data&)>& visit,
+                          Report& report);
 
 struct Sample {
   Data data;  ///< In random order.

@@ -11,7 +11,8 @@ void put_matrix(Dataset& file, const std::string& name, const Names& axes, const
   Shape shape{static_cast<std::size_t>(values.rows()), static_cast<std::size_t>(values.cols())};
   shape.resize(axes.size());
   const Matrix by_rows = values.transpose();
-  if (values.size() > 0) file.put(Variable::of(name, axes, Array::of(std::span(by_rows.data(), by_rows.size()), shape)));
+  if (values.size() > 0)
+    file.put(Variable::of(name, axes, Array::of(std::span(by_rows.data(), by_rows.size()), shape)));
 }
 
 template <class Values>
@@ -25,8 +26,12 @@ void put_list(Dataset& file, const std::string& name, const std::string& axis, c
 Matrix get_matrix(const Dataset& file, const std::string& name, Index rows, Index columns, bool is_finite = true) {
   const Variable& variable = file.at(name);
   const std::vector<double> values = variable.numbers();
-  const Matrix matrix = Eigen::Map<const Matrix>(values.data(), static_cast<Index>(variable.row_size()), static_cast<Index>(variable.rows())).transpose();
-  if ((rows >= 0 && matrix.rows() != rows) || (columns >= 0 && matrix.cols() != columns) || matrix.size() == 0 || (is_finite && !matrix.allFinite())) damaged(name);
+  const Matrix matrix = Eigen::Map<const Matrix>(values.data(), static_cast<Index>(variable.row_size()),
+                                                 static_cast<Index>(variable.rows()))
+                            .transpose();
+  if ((rows >= 0 && matrix.rows() != rows) || (columns >= 0 && matrix.cols() != columns) || matrix.size() == 0 ||
+      (is_finite && !matrix.allFinite()))
+    damaged(name);
   return matrix;
 }
 
@@ -56,17 +61,23 @@ void put_layout(Dataset& file, const Layout& layout) {
 }
 
 Layout get_layout(const Dataset& file) {
-  Layout layout{get_names(file, "input_name"), file.find("known_name") != nullptr ? get_names(file, "known_name") : Names{},
-                get_names(file, "field_name"), get_names(file, "input_units"), get_names(file, "field_units"),
-                get_names(file, "level_name"), file.attributes.text("fidelity"), get_names(file, "kernel"), file.attributes.text("problem")};
+  Layout layout{
+      get_names(file, "input_name"),    file.find("known_name") != nullptr ? get_names(file, "known_name") : Names{},
+      get_names(file, "field_name"),    get_names(file, "input_units"),
+      get_names(file, "field_units"),   get_names(file, "level_name"),
+      file.attributes.text("fidelity"), get_names(file, "kernel"),
+      file.attributes.text("problem")};
   if (layout.inputs.empty() || layout.inputs.size() != layout.input_units.size()) damaged("input_name");
   if (layout.fields.empty() || layout.fields.size() != layout.field_units.size()) damaged("field_name");
   if (layout.levels.empty() || layout.levels.size() != layout.kernels.size()) damaged("kernel");
-  if (!layout.problem.empty() && layout_for({{"", layout.problem}}, [&] {
-        Names all = layout.fields;
-        all.insert(all.end(), layout.inputs.begin(), layout.inputs.end());
-        return all;
-      }()).inputs != layout.inputs) damaged("problem");
+  if (!layout.problem.empty() && layout_for({{"", layout.problem}},
+                                            [&] {
+                                              Names all = layout.fields;
+                                              all.insert(all.end(), layout.inputs.begin(), layout.inputs.end());
+                                              return all;
+                                            }())
+                                         .inputs != layout.inputs)
+    damaged("problem");
   return layout;
 }
 
@@ -86,8 +97,8 @@ void put_rows(Dataset& file, const Data& data) {
 Data get_rows(const Dataset& file, const Model& model) {
   const Vector values = get_matrix(file, "observed_value", -1, 1);
   const Vector known = get_matrix(file, "observed_variance", values.size(), 1, false);
-  const Batch all{0, get_matrix(file, "observed_point", values.size(), std::ssize(model.system->columns), false), values,
-                  known.array().isNaN().select(0, known), known.array().isNaN().cast<double>()};
+  const Batch all{0, get_matrix(file, "observed_point", values.size(), std::ssize(model.system->columns), false),
+                  values, known.array().isNaN().select(0, known), known.array().isNaN().cast<double>()};
   const std::vector<std::size_t> channels = get_indices(file, "observed_channel", values.size(), model.channels.size());
   Data data;
   for (Index first = 0, end = 0; first < all.size(); first = end) {
@@ -105,10 +116,12 @@ void put_summary(Dataset& file, const Model& model, const Summary& summary) {
   numeric::solve(numeric::Triangle::lower, numeric::view(factor), numeric::view(root));
   Matrix information = summary.information;
   numeric::mirror_lower(information);
-  put_list(file, "inducing_process", "inducing", std::vector<std::int32_t>(summary.inducing.processes.begin(), summary.inducing.processes.end()));
+  put_list(file, "inducing_process", "inducing",
+           std::vector<std::int32_t>(summary.inducing.processes.begin(), summary.inducing.processes.end()));
   put_matrix(file, "Z", {"inducing", "column"}, summary.inducing.points);
   put_matrix(file, "m", {"inducing"}, basis.factor * mean);
-  put_matrix(file, "S", {"inducing", "inducing_2"}, numeric::product(numeric::view(root).transposed(), numeric::view(root)));
+  put_matrix(file, "S", {"inducing", "inducing_2"},
+             numeric::product(numeric::view(root).transposed(), numeric::view(root)));
   put_matrix(file, "information", {"inducing", "inducing_2"}, information);
   put_matrix(file, "information_mean", {"inducing"}, summary.pull);
   file.attributes["rows"] = summary.rows;
@@ -117,12 +130,15 @@ void put_summary(Dataset& file, const Model& model, const Summary& summary) {
 Summary get_summary(const Dataset& file, const Model& model) {
   const Matrix points = get_matrix(file, "Z", -1, model.inputs());
   const Index size = points.rows();
-  return {{points, get_indices(file, "inducing_process", size, model.processes.size())}, get_matrix(file, "information", size, size),
-          get_matrix(file, "information_mean", size, 1), file.attributes.required_number("rows")};
+  return {{points, get_indices(file, "inducing_process", size, model.processes.size())},
+          get_matrix(file, "information", size, size),
+          get_matrix(file, "information_mean", size, 1),
+          file.attributes.required_number("rows")};
 }
 
 void put_warp(Dataset& file, const Warp& warp) {
-  put_list(file, "network_width", "layer", std::vector<std::int64_t>(warp.network.widths().begin(), warp.network.widths().end()));
+  put_list(file, "network_width", "layer",
+           std::vector<std::int64_t>(warp.network.widths().begin(), warp.network.widths().end()));
   put_matrix(file, "network_weight", {"weight"}, warp.network.weights);
   put_matrix(file, "network_centre", {"input"}, warp.centres);
   put_matrix(file, "network_rate", {"input"}, warp.rates);
@@ -132,9 +148,11 @@ Warp get_warp(const Dataset& file, Index inputs) {
   const Vector weights = get_matrix(file, "network_weight", -1, 1);
   const std::vector<std::size_t> widths = get_indices(file, "network_width", -1, weights.size());
   double count = 0;
-  for (std::size_t i = 1; i < widths.size(); ++i) count += static_cast<double>(widths[i - 1] + 1) * static_cast<double>(widths[i]);
+  for (std::size_t i = 1; i < widths.size(); ++i)
+    count += static_cast<double>(widths[i - 1] + 1) * static_cast<double>(widths[i]);
   if (count != static_cast<double>(weights.size()) || static_cast<Index>(widths[0]) != inputs) damaged("network_width");
-  Warp warp{nn::Perceptron({widths.begin(), widths.end()}), get_matrix(file, "network_centre", inputs, 1), get_matrix(file, "network_rate", inputs, 1)};
+  Warp warp{nn::Perceptron({widths.begin(), widths.end()}), get_matrix(file, "network_centre", inputs, 1),
+            get_matrix(file, "network_rate", inputs, 1)};
   warp.network.weights = weights;
   return warp;
 }
@@ -144,14 +162,16 @@ Warp get_warp(const Dataset& file, Index inputs) {
 double standard_error(const StoredModel& stored, std::size_t parameter) {
   const Parameter& own = stored.model.parameters[parameter];
   if (own.fixed) return 0;
-  const double error = stored.errors.root.size() > 0 ? stored.errors.root.row(static_cast<Index>(parameter)).stableNorm() : 0;
+  const double error =
+      stored.errors.root.size() > 0 ? stored.errors.root.row(static_cast<Index>(parameter)).stableNorm() : 0;
   return error > 0 ? own.rate() * error : missing;
 }
 
 Dataset as_dataset(const StoredModel& stored) {
   const Model& model = stored.model;
   Dataset file;
-  file.attributes = {{"main", "estimate"}, {"model_kind", model_kind}, {"inference", stored.summary ? "parametric" : "exact"}};
+  file.attributes = {
+      {"main", "estimate"}, {"model_kind", model_kind}, {"inference", stored.summary ? "parametric" : "exact"}};
   Names names;
   std::vector<double> estimates;
   std::vector<double> errors;
@@ -185,10 +205,13 @@ StoredModel read_model(const Dataset& dataset) {
   const Vector estimates = get_matrix(dataset, "estimate", std::ssize(parameters), 1, false);
   const Vector errors = get_matrix(dataset, "std", std::ssize(parameters), 1, false);
   if (!std::ranges::equal(names, parameters, {}, {}, &Parameter::name)) damaged("parameter");
-  for (Index p = 0; p < estimates.size(); ++p) std::tie(parameters[p].value, parameters[p].fixed) = std::pair(estimates[p], errors[p] == 0);
-  if (dataset.find("error_root") != nullptr) stored.errors.root = get_matrix(dataset, "error_root", estimates.size(), -1);
+  for (Index p = 0; p < estimates.size(); ++p)
+    std::tie(parameters[p].value, parameters[p].fixed) = std::pair(estimates[p], errors[p] == 0);
+  if (dataset.find("error_root") != nullptr)
+    stored.errors.root = get_matrix(dataset, "error_root", estimates.size(), -1);
   stored.errors.inflation = dataset.attributes.required_number("inflation");
-  if (!stored.model.wave_origin.empty()) stored.model.wave_origin = as_list(get_matrix(dataset, "wave_origin", stored.model.inputs(), 1));
+  if (!stored.model.wave_origin.empty())
+    stored.model.wave_origin = as_list(get_matrix(dataset, "wave_origin", stored.model.inputs(), 1));
   if (dataset.attributes.text("inference") == "parametric") stored.summary = get_summary(dataset, stored.model);
   if (!stored.summary) stored.data = get_rows(dataset, stored.model);
   return stored;

@@ -15,7 +15,8 @@ constexpr Index side_by_side_rows = 700;
 
 /// The cost as a function of the free parameters.
 struct Cost {
-  Cost(Model start, const Data& rows, double jitter) : model(std::move(start)), data(rows), free(model.parameters), likelihood(jitter) {}
+  Cost(Model start, const Data& rows, double jitter)
+      : model(std::move(start)), data(rows), free(model.parameters), likelihood(jitter) {}
 
   numeric::Expansion operator()(const Vector& x, double needed) {
     free.move(x, model.parameters);
@@ -30,7 +31,8 @@ struct Cost {
 
 /// The evidence, less one for each step of roughness: where the data does not say, the smoother kernel predicts better.
 double merit(const Trained& trained) {
-  return trained.log_evidence + static_cast<double>(std::min<std::size_t>(3, trained.model.processes.back().smoothness()));
+  return trained.log_evidence +
+         static_cast<double>(std::min<std::size_t>(3, trained.model.processes.back().smoothness()));
 }
 
 void rank(std::vector<Trained>& field) { std::ranges::stable_sort(field, std::greater<>(), merit); }
@@ -44,11 +46,18 @@ Trained train(Model model, const Data& data, const TrainOptions& options) {
   // Half a unit is one standard error of one parameter. Only an equation's coefficients must be known better.
   limits.tolerance = 0.005 + (cost.model.system->problem.unknowns.empty() ? 2e-4 * static_cast<double>(rows) : 0);
   // Many rows leave little doubt about the values that fewer gave, and make each further step dear.
-  limits.evaluations = std::min(options.evaluations, static_cast<std::size_t>(3 + 5e11 / std::pow(static_cast<double>(rows), 3)));
+  limits.evaluations =
+      std::min(options.evaluations, static_cast<std::size_t>(3 + 5e11 / std::pow(static_cast<double>(rows), 3)));
   limits.rival = options.rival;
   numeric::Minimum best = numeric::minimise_by_scoring(std::ref(cost), Vector::Zero(cost.free.size()), limits);
   cost.free.move(best.x, cost.model.parameters);
-  Trained trained{std::move(cost.model), rows, best.value, -best.value, best.converged, best.curvature, cost.likelihood.left_out_errors()};
+  Trained trained{std::move(cost.model),
+                  rows,
+                  best.value,
+                  -best.value,
+                  best.converged,
+                  best.curvature,
+                  cost.likelihood.left_out_errors()};
   if (std::isfinite(best.value) && numeric::cholesky(view(best.curvature)))
     trained.log_evidence -= (best.curvature.diagonal().array() / cost.free.precisions.array().sqrt()).log().sum();
   return trained;
@@ -68,18 +77,24 @@ Index first_stage(Index rows) {
 
 Trained grow(std::vector<Trained> field, const Data& data, Report& report) {
   std::vector<Index> stages;
-  for (Index rows = total_size(data); rows > field.front().rows; rows = static_cast<Index>(std::ceil(static_cast<double>(rows) / growth)))
+  for (Index rows = total_size(data); rows > field.front().rows;
+       rows = static_cast<Index>(std::ceil(static_cast<double>(rows) / growth)))
     stages.insert(stages.begin(), rows);
   if (stages.size() > 1 && 2 * stages.front() < 3 * field.front().rows) stages.erase(stages.begin());
   for (std::size_t stage = 0;; ++stage) {
     rank(field);
     for (const Trained& each : field)
-      report.detail("{}, {}: log evidence {:.2f}", counted(each.rows, "row"), join(each.model.layout.kernels), each.log_evidence);
-    if (!std::isfinite(field.front().cost)) fail("the likelihood cannot be computed; check that the values given with --fix and the equation's formulas are finite and of the data's size");
+      report.detail("{}, {}: log evidence {:.2f}", counted(each.rows, "row"), join(each.model.layout.kernels),
+                    each.log_evidence);
+    if (!std::isfinite(field.front().cost))
+      fail(
+          "the likelihood cannot be computed; check that the values given with --fix and the equation's formulas are "
+          "finite and of the data's size");
     if (stage == stages.size()) return std::move(field.front());
 
     const Index rows = stages[stage];
-    const double least = merit(field.front()) - (rows == stages.back() ? 3 : 4 + 0.01 * static_cast<double>(field.front().rows));
+    const double least =
+        merit(field.front()) - (rows == stages.back() ? 3 : 4 + 0.01 * static_cast<double>(field.front().rows));
     Names seen;
     std::erase_if(field, [&](const Trained& each) {
       const std::string kernels = join(each.model.layout.kernels);
@@ -136,7 +151,8 @@ ParameterErrors parameter_errors(const Trained& trained, const Data& data) {
   double used = 0;  // the parameters that the data, and not the prior, has settled
   for (const Batch& batch : data) rows += batch.channel >= top ? static_cast<double>(batch.size()) : 0;
   for (Index i = 0; i < size; ++i) {
-    if (model.parameters[cost.free.indices[i]].owner >= top) used += std::max(0.0, 1 - root.row(i).squaredNorm() * cost.free.precisions[i]);
+    if (model.parameters[cost.free.indices[i]].owner >= top)
+      used += std::max(0.0, 1 - root.row(i).squaredNorm() * cost.free.precisions[i]);
   }
   return {whole, rows / std::max(rows - used, rows / 4)};
 }
@@ -144,7 +160,9 @@ ParameterErrors parameter_errors(const Trained& trained, const Data& data) {
 double left_out_error(const Trained& trained, const Data& data, std::size_t channel) {
   Index top = 0;
   for (const Batch& batch : data) {
-    if (batch.channel == channel) return trained.left_out_errors.segment(top, batch.size()).stableNorm() / std::sqrt(static_cast<double>(batch.size()));
+    if (batch.channel == channel)
+      return trained.left_out_errors.segment(top, batch.size()).stableNorm() /
+             std::sqrt(static_cast<double>(batch.size()));
     top += batch.size();
   }
   return missing;

@@ -14,7 +14,7 @@ struct TrainOptions {
 struct Trained {
   Model model;
   Index rows = 0;
-  double cost = infinity;  ///< The negative log of the likelihood times the prior.
+  double cost = infinity;           ///< The negative log of the likelihood times the prior.
   double log_evidence = -infinity;  ///< With the parameters integrated out by Laplace's approximation.
   bool converged = false;
   Matrix curvature = {};  ///< Of the cost, in the variables of `FreeParameters`.

@@ -34,13 +34,15 @@ const Matrix& spectrum(std::size_t inputs) {
   const std::size_t half = rule.nodes.size();
   std::vector<Vector> waves;
   Vector wave(inputs + 1);
-  for (std::size_t index = 0, count = static_cast<std::size_t>(std::pow(2 * half, inputs)) / 2; index < count; ++index) {
+  for (std::size_t index = 0, count = static_cast<std::size_t>(std::pow(2 * half, inputs)) / 2; index < count;
+       ++index) {
     double weight = 2;
     for (std::size_t d = 0, rest = index; d < inputs; ++d, rest /= 2 * half) {
       const double root = rule.nodes[rest % half];
       const double frequency = highest_frequency * root * root;
       wave[static_cast<Index>(d)] = rest % (2 * half) < half ? frequency : -frequency;
-      weight *= rule.weights[rest % half] * 2 * highest_frequency * root * std::exp(-square(frequency) / 2) / std::sqrt(2 * pi);
+      weight *= rule.weights[rest % half] * 2 * highest_frequency * root * std::exp(-square(frequency) / 2) /
+                std::sqrt(2 * pi);
     }
     wave[static_cast<Index>(inputs)] = std::sqrt(weight);
     if (wave.head(inputs).norm() <= highest_frequency) waves.push_back(wave);
@@ -116,7 +118,9 @@ class Features {
 
   void add_term(Index index, Index order_formula) {
     const Term& term = sites_.terms()[index];
-    const auto turned = [&](std::size_t d) -> Eigen::ArrayXcd { return Complex(0, 1) * frequencies_.col(static_cast<Index>(d)).array(); };
+    const auto turned = [&](std::size_t d) -> Eigen::ArrayXcd {
+      return Complex(0, 1) * frequencies_.col(static_cast<Index>(d)).array();
+    };
     Eigen::ArrayXcd symbol = Eigen::ArrayXcd::Ones(value.rows());
     Eigen::ArrayXXd powers(value.rows(), frequencies_.cols());  // ∂ log symbol / ∂ log ω
     for (std::size_t d = 0; d < term.orders.size(); ++d) {
@@ -127,16 +131,19 @@ class Features {
     for (const Fractional& part : term.fractional) {
       const double order = sites_.values(0, order_formula + std::ssize(logarithms));
       const Eigen::ArrayXd size = frequencies_(Eigen::indexing::all, part.inputs).rowwise().squaredNorm();
-      logarithms.push_back(part.is_laplacian ? Eigen::ArrayXcd(size.log().cast<Complex>() / 2) : turned(part.inputs[0]).log().eval());
+      logarithms.push_back(part.is_laplacian ? Eigen::ArrayXcd(size.log().cast<Complex>() / 2)
+                                             : turned(part.inputs[0]).log().eval());
       symbol *= (order * logarithms.back()).exp();
       for (const std::size_t d : part.inputs) powers.col(static_cast<Index>(d)) += order * turned(d).abs2() / size;
     }
     const auto add = [&](Waves* to, const Eigen::ArrayXcd& per_wave, Index column, double factor = 1) {
-      for (Index i = 0; i < value.cols() && to != nullptr; ++i) to->col(i).array() += factor * sites_.values(i, column) * per_wave;
+      for (Index i = 0; i < value.cols() && to != nullptr; ++i)
+        to->col(i).array() += factor * sites_.values(i, column) * per_wave;
     };
     add(&value, symbol, index);
     if (!with_slopes_) return;
-    for (const Kernel::Axis& axis : kernel_.axes) add(slope_by(axis.length), symbol * powers.col(static_cast<Index>(axis.input)), index, -1);
+    for (const Kernel::Axis& axis : kernel_.axes)
+      add(slope_by(axis.length), symbol * powers.col(static_cast<Index>(axis.input)), index, -1);
     for (const auto& [formula, parameter, column] : sites_.functional->slopes) {
       if (formula == index) add(slope_by(parameter), symbol, column);
       if (formula >= order_formula && formula < order_formula + std::ssize(logarithms))
@@ -152,12 +159,15 @@ class Features {
 };
 
 /// Visits the features of the rows and the columns, some waves of a shared process at a time.
-void for_each_part(const Block& block, bool with_slopes, const std::function<void(const Features&, const Features&)>& visit) {
+void for_each_part(const Block& block, bool with_slopes,
+                   const std::function<void(const Features&, const Features&)>& visit) {
   const Sites& columns = block.columns != nullptr ? *block.columns : block.rows;
   if (block.rows.size() == 0 || columns.size() == 0) return;
   const Matrix& all = spectrum(block.prior.wave_origin.size());
   for (std::size_t process = 0; process < block.prior.processes.size(); ++process) {
-    const auto holds = [&](const Sites& sites) { return std::ranges::count(sites.terms(), process, &Term::process) > 0; };
+    const auto holds = [&](const Sites& sites) {
+      return std::ranges::count(sites.terms(), process, &Term::process) > 0;
+    };
     for (Index first = 0; first < all.rows() && holds(block.rows) && holds(columns); first += waves_at_once) {
       const Matrix waves = all.middleRows(first, std::min(waves_at_once, all.rows() - first));
       const Features left(block.prior, process, block.rows, waves, with_slopes);
@@ -170,10 +180,13 @@ void for_each_part(const Block& block, bool with_slopes, const std::function<voi
   }
 }
 
-Vector column_dots(const Waves& a, const Waves& b) { return (a.array().conjugate() * b.array()).real().colwise().sum(); }
+Vector column_dots(const Waves& a, const Waves& b) {
+  return (a.array().conjugate() * b.array()).real().colwise().sum();
+}
 
 /// products += (F'ᵀG + FᵀG') values
-void add_products(const Features& own, const Features& other, const double* values, View products, const Parameters& parameters, bool is_one_sided) {
+void add_products(const Features& own, const Features& other, const double* values, View products,
+                  const Parameters& parameters, bool is_one_sided) {
   if (values == nullptr) return;
   const auto count = static_cast<std::size_t>(other.value.cols());
   const auto add = [&](std::size_t parameter, const Waves& left, const Waves& right) {
@@ -182,8 +195,8 @@ void add_products(const Features& own, const Features& other, const double* valu
   };
   for (const auto& [parameter, slope] : own.slopes) add(parameter, slope, other.value);
   for (const auto& [parameter, slope] : other.slopes) {
- if (!is_one_sided || !parameters[parameter].is_in_functionals()) add(parameter, own.value, slope);
-}
+    if (!is_one_sided || !parameters[parameter].is_in_functionals()) add(parameter, own.value, slope);
+  }
 }
 
 }  // namespace
@@ -212,7 +225,8 @@ void add_slopes_by_waves(const Block& block, const SlopeSums& sums) {
   const auto add_gradient = [&](const Features& own, const Features& other, ConstView between) {
     const Matrix gathered = numeric::product(parts(other.value), between);
     for (const auto& [parameter, slope] : own.slopes)
-      sums.gradient[parameter] += sums.scale * gathered.reshaped().dot(Eigen::Map<const Vector>(parts(slope).data, gathered.size()));
+      sums.gradient[parameter] +=
+          sums.scale * gathered.reshaped().dot(Eigen::Map<const Vector>(parts(slope).data, gathered.size()));
   };
   for_each_part(block, true, [&](const Features& left, const Features& right) {
     if (block.columns == nullptr) {

@@ -54,7 +54,8 @@ Perceptron::Slopes Perceptron::backward(const Activations& activations, Matrix b
 
 std::vector<Index> parse_widths(const std::string& text) {
   std::vector<Index> widths;
-  for (const std::string& word : split(text, ',')) widths.push_back(static_cast<Index>(std::min<std::size_t>(parse_count(word), 1025)));
+  for (const std::string& word : split(text, ','))
+    widths.push_back(static_cast<Index>(std::min<std::size_t>(parse_count(word), 1025)));
   if (widths.size() > 16 || std::ranges::max(widths) > 1024) fail("a network has up to 16 hidden layers of 1024 units");
   return widths;
 }

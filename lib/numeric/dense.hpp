@@ -17,9 +17,11 @@ struct MatrixView {
   std::size_t stride = columns;
   bool by_columns = false;
 
-  [[nodiscard]] T& operator()(std::size_t i, std::size_t j) const { return data[by_columns ? j * stride + i : i * stride + j]; }
+  [[nodiscard]] T& operator()(std::size_t i, std::size_t j) const {
+    return data[by_columns ? j * stride + i : i * stride + j];
+  }
   [[nodiscard]] MatrixView block(std::size_t i, std::size_t j, std::size_t height, std::size_t width) const {
-    return {data == nullptr ? nullptr : &(*this)(i, j), height, width, stride, by_columns};
+    return data == nullptr ? *this : MatrixView{&(*this)(i, j), height, width, stride, by_columns};
   }
   [[nodiscard]] MatrixView transposed() const { return {data, columns, rows, stride, !by_columns}; }
   operator MatrixView<const T>() const  // NOLINT(google-explicit-constructor): as T* becomes const T*

@@ -46,7 +46,9 @@ Vector bounded_step(const Minimum& at, const Matrix& hessian, double radius, con
   return Vector::Zero(size);
 }
 
-bool is_usable(const Expansion& at) { return std::isfinite(at.value) && at.gradient.allFinite() && at.curvature.allFinite(); }
+bool is_usable(const Expansion& at) {
+  return std::isfinite(at.value) && at.gradient.allFinite() && at.curvature.allFinite();
+}
 
 }  // namespace
 
@@ -67,7 +69,6 @@ Minimum minimise_by_scoring(const Objective& objective, const Vector& start, con
 
     Expansion trial = objective(within(best.x + step), best.value);
     const double gain = best.value - trial.value;
-    if (getenv("DBG")) fprintf(stderr,"%zu val %.3f exp %.3g gain %.3g rad %.3g len %.3g corr %d\n",best.evaluations,best.value,expected,gain,radius,length,trust_correction);
     if (!(gain > 0) || !is_usable(trial)) {
       // The minimum of the parabola through what is known, within limits.
       radius = length * (std::isfinite(gain) ? std::clamp(linear / (2 * (gain + linear)), 0.15, 0.5) : 0.25);

@@ -6,7 +6,6 @@
 namespace backsolve::physics {
 namespace {
 
-
 /// Boxes for open ends, as multiples of the data's span.
 constexpr std::array box_sizes{1.25, 2.0, 4.0};
 /// In units of the flow's reach: what happens at one end must not be felt through the gap at the other.

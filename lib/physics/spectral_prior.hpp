@@ -1,11 +1,9 @@
 #pragma once
 
 #include <backsolve/integrate/periodic_box.hpp>
-
 #include <backsolve/numeric/matrix.hpp>
 
 namespace backsolve::physics {
-
 
 /// A stationary Gaussian process on a periodic box, and the noise on it, for data of unit spread. The variance of the
 /// weights of mode k has the logarithm

@@ -4,7 +4,6 @@
 namespace backsolve::physics {
 namespace {
 
-
 constexpr std::size_t most_iterations = 40;
 constexpr std::size_t patience = 12;
 

@@ -15,7 +15,9 @@ std::string pretty_units(const std::string& units) {
 }
 
 PlotKind usual_kind(const Dataset& dataset, const PlotOptions& options) {
-  if (!options.x.empty() || !options.y.empty() || !options.by.empty()) return PlotKind::curves;
+  if (!options.x.empty() || !options.y.empty() || !options.by.empty() || !options.overlays.empty())
+    return PlotKind::curves;
+  if (dataset.attributes.contains("model_kind")) return PlotKind::curves;
   if (is_table(dataset))
     return dataset.find("16") != nullptr ? PlotKind::map : PlotKind::curves;  // a wide text grid is a picture
   const Variable main = dataset.main();

@@ -20,6 +20,7 @@ struct PlotOptions {
   std::string x;              ///< A table's columns.
   Names y;
   std::string by;
+  std::vector<std::pair<std::string, Dataset>> overlays;  ///< Tables to draw on the same panels, with their labels.
 };
 
 /// Chooses a figure for a dataset: maps for pictures and grids, curves for tables and recordings.

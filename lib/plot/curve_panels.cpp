@@ -123,6 +123,24 @@ PlotOptions with_columns(const Dataset& table, PlotOptions options) {
   return options;
 }
 
+/// The rows of each overlay that has both columns.
+void add_overlays(Panel& panel, const std::string& x_name, const std::string& y_name, const PlotOptions& options,
+                  Names& drawn) {
+  for (const auto& [label, table] : options.overlays) {
+    const Variable* x = table.find_ignoring_case(x_name);
+    const Variable* y = table.find_ignoring_case(y_name);
+    if (x == nullptr || y == nullptr || x->shape != y->shape) continue;
+    Curve curve{label, x->numbers(), drawn_values(*y), {}};
+    const bool has_gaps = std::ranges::any_of(curve.y, [](double value) { return std::isnan(value); });
+    if (const Variable* spread = table.find(std_name(y->name)); spread != nullptr && spread->shape == y->shape)
+      curve.spread = spread->numbers();
+    curve.as_points = has_gaps || curve.x.size() < 100 || looks_scattered(curve.x);
+    for (Curve& own : panel.curves) own.label = own.label.empty() ? y_name : own.label;
+    panel.curves.push_back(std::move(curve));
+    drawn.push_back(label);
+  }
+}
+
 std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, Report& report) {
   const PlotOptions options = with_columns(table, given);
   if (options.y.empty()) return {};
@@ -145,6 +163,7 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
 
   // Columns that the user names together share a panel; others may be in any units, and get their own.
   std::vector<Panel> panels;
+  Names drawn;
   Panel panel;
   panel.x.label = options.x.empty() ? "row" : labelled(options.x, column_named(table, options.x).units());
   for (std::size_t c = 0; c < std::min(options.y.size(), options.panels); ++c) {
@@ -164,10 +183,15 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
       curve.as_points = looks_scattered(curve.x);
       panel.curves.push_back(std::move(curve));
     }
+    add_overlays(panel, options.x, column.name, options, drawn);
     panel.y.label = given.y.size() > 1 ? labelled(join(given.y), column.units()) : value_label(column);
     if (given.y.size() > 1 && c + 1 < std::min(options.y.size(), options.panels)) continue;
     panels.push_back(finished(panel, column, options));
     panel.curves.clear();
+  }
+  for (const auto& [label, overlay] : options.overlays) {
+    if (!contains(drawn, label))
+      fail_usage("--overlay {}: it needs the columns {} and {}", printable(label), options.x, listing(options.y));
   }
   return panels;
 }
@@ -177,11 +201,13 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
 std::vector<Panel> curve_panels(const Dataset& dataset, const PlotOptions& options, Report& report) {
   const bool has_coefficients =
       dataset.find("parameter") != nullptr && dataset.find("estimate") != nullptr && dataset.find("std") != nullptr;
-  if (has_coefficients && is_table(dataset) && options.y.empty()) return coefficient_panels(dataset, options);
+  if (has_coefficients && dataset.at("estimate").rank() == 1 && options.y.empty())
+    return coefficient_panels(dataset, options);
   const bool has_columns = is_table(dataset) && std::ranges::none_of(dataset.variables, [](const Variable& column) {
                              return column.attributes.contains("sample_freq");
                            });
-  if (has_columns || !options.y.empty() || !options.by.empty()) return table_panels(as_table(dataset), options, report);
+  if (has_columns || !options.y.empty() || !options.by.empty() || !options.overlays.empty())
+    return table_panels(as_table(dataset), options, report);
   return {grid_panel(dataset, options, report)};
 }
 

@@ -146,8 +146,14 @@ void draw_legend(Canvas& canvas, const Box& box, const Panel& panel) {
 void draw_panel(Canvas& canvas, const Box& box, const Panel& panel) {
   if (panel.map) draw_map(canvas, box, *panel.map);
   canvas.clip(box);
-  for (std::size_t i = 0; i < panel.curves.size(); ++i)
-    draw_curve(canvas, box, panel, panel.curves[i], curve_colour(i));
+  // Clouds of points lie under the lines, and single points on top.
+  for (const int layer : {0, 1, 2}) {
+    for (std::size_t i = 0; i < panel.curves.size(); ++i) {
+      const Curve& curve = panel.curves[i];
+      if (layer == (!curve.as_points ? 1 : curve.x.size() > 300 ? 0 : 2))
+        draw_curve(canvas, box, panel, curve, curve_colour(i));
+    }
+  }
   canvas.unclip();
   canvas.frame(box);
   draw_horizontal_axis(canvas, box, panel.x);

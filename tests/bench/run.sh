@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every benchmark in BUILD_FOLDER/bench, with the peers that share/setup.sh installed there.
+# Runs the benchmarks in BUILD_FOLDER/bench, with the peers that share/setup.sh installed there. BENCH=gp picks one.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 mkdir -p "$1/bench"
@@ -7,8 +7,8 @@ cd "$1/bench"
 
 grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2
 "$BACKSOLVE_BIN/deconv-ista" --version
-"$1/peers/bin/pip" list --format freeze 2>/dev/null | grep -E '^(acoular|deepinv|torch|scikit-image)=' | xargs
-for benchmark in "$here"/bench_*.py; do
+"$1/peers/bin/pip" list --format freeze 2>/dev/null | grep -E '^(acoular|deepinv|gpytorch|torch|scikit-.*|smt)=' | xargs
+for benchmark in "$here"/bench_"${BENCH:-}"*.py; do
   echo
   PYTHONPATH=$here/../cli "$1/peers/bin/python" -B -W ignore "$benchmark"
 done

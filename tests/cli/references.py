@@ -2,6 +2,7 @@
 
 import io
 import struct
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -130,3 +131,20 @@ def identify_pairs(shell, data, name, noise, pairs, seed):
         fits.append(table(shell(f"hpm-identify pair.csv -e '{equation}' --format csv || test $? = 3")))
     errors = np.array([fit["estimate"] for fit in fits]) - truth
     return 100 * abs(errors) / truth, abs(errors) / np.array([fit["std"] for fit in fits])
+
+
+def write_table(path, /, **columns):
+    """As CSV, with an empty cell for NaN."""
+    rows = np.column_stack([np.asarray(values, float) for values in columns.values()]).tolist()
+    lines = [",".join("" if np.isnan(value) else repr(value) for value in row) for row in rows]
+    Path(path).write_text("\n".join([",".join(columns), *lines, ""]))
+
+
+def parameters(path):
+    """Each name's estimate and standard error."""
+    columns = [read(path, name) for name in ("parameter", "estimate", "std")]
+    return {name.decode(): (estimate, std) for name, estimate, std in zip(*columns, strict=True)}
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))

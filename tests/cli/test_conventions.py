@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import scipy.io
 from conftest import ROOT
-from references import flir_jpeg, read
+from references import flir_jpeg, read, write_table
 
 TOOLS = sorted(path.stem for path in (ROOT / "tools").glob("*.cpp"))
 
@@ -37,6 +37,11 @@ def test_every_example_runs(run):
         "arrayforward --source z=1 --duration 0.1 -o run.h5;"
         "beamform run.h5 --grid x=-0.2:0.2:0.05,y=-0.2:0.2:0.05,z=1 --freq 4000 -o maps.h5"
     )
+    run(f"{ROOT}/share/workflows/gp-fractional-equation.sh")
+    age = np.arange(0, 2000, 25)
+    write_table("train.csv", age=age, load=np.cos(age), strength=np.sin(age / 58) + age / 999 + np.cos(age) / 9)
+    write_table("runs.csv", x=age / 2000, level=1 + (age % 250 == 0), y=np.sin(age / 300) * (1 + (age % 250 == 0)))
+    run("cp train.csv test.csv; gp-fit train.csv --kernel se -o gp.h5")
     Path("photo.jpg").write_bytes(flir_jpeg(np.loadtxt("export.csv", delimiter=",")))
     Path("sources.csv").write_text("x,y,z,level\n0,0,1,80\n")
     positions = "".join(f'<pos x="{x}" y="{y}" z="{z}"/>' for x, y, z in read("run.h5", "model/array/position"))

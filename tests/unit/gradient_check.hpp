@@ -12,7 +12,9 @@ inline double gradient_error(const numeric::Objective& objective, const Vector& 
   REQUIRE(gradient.size() == x.size());
   Vector differences(x.size());
   for (Index i = 0; i < x.size(); ++i) {
-    const auto at = [&](double steps) { return objective(x + steps * step * Vector::Unit(x.size(), i), -infinity).value; };
+    const auto at = [&](double steps) {
+      return objective(x + steps * step * Vector::Unit(x.size(), i), -infinity).value;
+    };
     differences[i] = (8 * (at(1) - at(-1)) - (at(2) - at(-2))) / (12 * step);
   }
   UNSCOPED_INFO("gradient    " << gradient.transpose() << "\ndifferences " << differences.transpose());

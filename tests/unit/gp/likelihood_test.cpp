@@ -12,7 +12,15 @@ using testing::random_matrix;
 
 namespace {
 
-const Names all_kernels{"se", "matern12", "matern32", "matern52", "rq", "periodic", "linear", "nn", "se + se(x)*periodic(y)",
+const Names all_kernels{"se",
+                        "matern12",
+                        "matern32",
+                        "matern52",
+                        "rq",
+                        "periodic",
+                        "linear",
+                        "nn",
+                        "se + se(x)*periodic(y)",
                         "nn*(matern52 + linear(y))"};
 
 Layout layout_of(const std::string& kernel, const std::string& problem = "", const Names& levels = {""}) {
@@ -29,7 +37,8 @@ Layout layout_of(const std::string& kernel, const std::string& problem = "", con
 Data random_rows(const Layout& layout, Index rows) {
   Data data;
   for (std::size_t c = 0; c < layout.data_channels(); ++c) {
-    data.push_back({c, random_matrix(rows, std::ssize(layout.inputs), c), random_matrix(rows, 1, 50 + c), Vector::Zero(rows), Vector::Ones(rows)});
+    data.push_back({c, random_matrix(rows, std::ssize(layout.inputs), c), random_matrix(rows, 1, 50 + c),
+                    Vector::Zero(rows), Vector::Ones(rows)});
     data.back().known(Eigen::seq(0, rows - 1, 3)).setConstant(0.3);
     data.back().learned(Eigen::seq(0, rows - 1, 3)).setZero();
   }
@@ -47,13 +56,16 @@ Model model_for(const Layout& layout, const Data& data) {
 double likelihood_gradient_error(const Layout& layout, const Data& data) {
   Model model = model_for(layout, data);
   const FreeParameters free(model.parameters);
-  return gradient_error([&](const Vector& x, double needed) {
-    free.move(x, model.parameters);
-    return free.with_prior(Likelihood(1e-3)(model, data, needed), model.parameters);
-  }, Vector::Zero(free.size()), 3e-4);
+  return gradient_error(
+      [&](const Vector& x, double needed) {
+        free.move(x, model.parameters);
+        return free.with_prior(Likelihood(1e-3)(model, data, needed), model.parameters);
+      },
+      Vector::Zero(free.size()), 3e-4);
 }
 
-Matrix covariance_of(const Model& model, const LinearForm& a, const Matrix& rows, const LinearForm& b, const Matrix& columns) {
+Matrix covariance_of(const Model& model, const LinearForm& a, const Matrix& rows, const LinearForm& b,
+                     const Matrix& columns) {
   const auto left = model.compile(a);
   const auto right = model.compile(b);
   const std::array list{Sites(*right, columns, model.parameters)};
@@ -80,7 +92,8 @@ TEST_CASE("Likelihood: gradients of levels and equations") {
     const Layout layout = layout_of(kernel, "D((a + b*sin(x))*u_x, x) + u_xy/c - a*u + b^2*x = f", {"low", "high"});
     CHECK(likelihood_gradient_error(layout, random_rows(layout, 9)) < 1e-7);
   }
-  for (const std::string problem : {"D(u, x, a) - b*u = f", "u_y + b*x*fraclap(u_x, a) = f", "D(u, x, a)*b + D(u, y, 1.5*a) = f"}) {
+  for (const std::string problem :
+       {"D(u, x, a) - b*u = f", "u_y + b*x*fraclap(u_x, a) = f", "D(u, x, a)*b + D(u, y, 1.5*a) = f"}) {
     INFO(problem);
     const Layout layout = layout_of("se", problem);
     CHECK(likelihood_gradient_error(layout, random_rows(layout, 6)) < 1e-7);
@@ -89,7 +102,8 @@ TEST_CASE("Likelihood: gradients of levels and equations") {
   CHECK(likelihood_gradient_error(constrained, with_constraints(constrained, random_rows(constrained, 12), 16)) < 1e-7);
 }
 
-TEST_CASE("covariance: each derivative is the difference of the one before, and the diagonal is the variance", "[vector]") {
+TEST_CASE("covariance: each derivative is the difference of the one before, and the diagonal is the variance",
+          "[vector]") {
   const Matrix points = random_matrix(11, 2, 1);
   const Matrix others = random_matrix(5, 2, 2);
   for (const std::string& kernel : all_kernels) {
@@ -101,13 +115,16 @@ TEST_CASE("covariance: each derivative is the difference of the one before, and 
       const LinearForm next = differentiate(form, order % 3 == 0 ? 1 : 0, model.system->columns[0]);
       const Eigen::RowVector2d step = 1e-5 * Eigen::RowVector2d::Unit(order % 3 == 0 ? 1 : 0);
       const Matrix exact = covariance_of(model, next, points, next, others);
-      const Matrix by_rows = covariance_of(model, form, points.rowwise() + step, next, others) - covariance_of(model, form, points.rowwise() - step, next, others);
-      const Matrix by_columns = covariance_of(model, next, points, form, others.rowwise() + step) - covariance_of(model, next, points, form, others.rowwise() - step);
+      const Matrix by_rows = covariance_of(model, form, points.rowwise() + step, next, others) -
+                             covariance_of(model, form, points.rowwise() - step, next, others);
+      const Matrix by_columns = covariance_of(model, next, points, form, others.rowwise() + step) -
+                                covariance_of(model, next, points, form, others.rowwise() - step);
       CHECK((by_rows / 2e-5 - exact).norm() <= 1e-6 * exact.norm());
       CHECK((by_columns / 2e-5 - exact).norm() <= 1e-6 * exact.norm());
       form = next;
       const Vector own = variances(model, Sites(*model.compile(form), points, model.parameters));
-      CHECK((covariance_of(model, form, points, form, points.array() + 1e-9).diagonal() - own).norm() <= 1e-6 * own.norm());
+      CHECK((covariance_of(model, form, points, form, points.array() + 1e-9).diagonal() - own).norm() <=
+            1e-6 * own.norm());
     }
   }
 }
@@ -139,14 +156,17 @@ TEST_CASE("Bound: gradient, and equality with the likelihood when Z is the data"
     Vector start = Vector::Zero(free.size() + 14);
     start.tail(14) = random_matrix(14, 1, 7);
     Bound bound(data, 512);
-    CHECK(gradient_error([&](const Vector& x, double /*needed*/) {
-      free.move(x, model.parameters);
-      Matrix by_points;
-      numeric::Expansion cost = free.with_prior(bound(model, {x.tail(14).reshaped(7, 2), {0, 0, 0, 0, 1, 1, 1}}, by_points), model.parameters);
-      cost.gradient.conservativeResize(x.size());
-      cost.gradient.tail(14) = by_points.reshaped();
-      return cost;
-    }, start, 1e-4) < 1e-6);
+    CHECK(gradient_error(
+              [&](const Vector& x, double /*needed*/) {
+                free.move(x, model.parameters);
+                Matrix by_points;
+                numeric::Expansion cost = free.with_prior(
+                    bound(model, {x.tail(14).reshaped(7, 2), {0, 0, 0, 0, 1, 1, 1}}, by_points), model.parameters);
+                cost.gradient.conservativeResize(x.size());
+                cost.gradient.tail(14) = by_points.reshaped();
+                return cost;
+              },
+              start, 1e-4) < 1e-6);
   }
   const Layout layout = layout_of("matern32");
   const Data data = random_rows(layout, 25);
