@@ -144,7 +144,3 @@ def parameters(path):
     """Each name's estimate and standard error."""
     columns = [read(path, name) for name in ("parameter", "estimate", "std")]
     return {name.decode(): (estimate, std) for name, estimate, std in zip(*columns, strict=True)}
-
-
-def rms(values):
-    return np.sqrt(np.mean(np.square(values)))
