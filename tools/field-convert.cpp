@@ -43,9 +43,7 @@ a table drops what no longer holds.)",
   tool.choice<Type>("--type", {"float32", "float64"}, options.type, "Store the values in this type.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
-    std::vector<Dataset> parts;
-    parts.reserve(session.inputs().size());
-    for (std::size_t i = 0; i < session.inputs().size(); ++i) parts.push_back(session.read(i));
+    const std::vector<Dataset> parts = session.read_all();
     options.seed = session.seed();
     const Dataset whole = parts.size() == 1 ? parts[0] : field::stack(parts, session.inputs(), session.report());
     session.write(field::convert(whole, options, session.report()));

@@ -74,6 +74,13 @@ Dataset Session::read(std::size_t index) {
   return read_source(settings_.inputs.at(index), settings_.naming, History::carried);
 }
 
+std::vector<Dataset> Session::read_all() {
+  std::vector<Dataset> all;
+  all.reserve(inputs().size());
+  for (std::size_t i = 0; i < inputs().size(); ++i) all.push_back(read(i));
+  return all;
+}
+
 void Session::write(Dataset dataset) {
   if (format() == "txt") {
     write_bytes(io::format_table(dataset));

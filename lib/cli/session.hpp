@@ -49,6 +49,7 @@ class Session {
 
   /// A positional input, under `--axes` and `--rename`. Its history is carried on.
   Dataset read(std::size_t index = 0);
+  std::vector<Dataset> read_all();
 
   /// `interpret(dataset)` for the file that an option names, or nothing if it names none. Errors name that file, and
   /// as with `read`, a status in it is passed on. A model's history is part of how the result was made.

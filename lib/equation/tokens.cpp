@@ -98,6 +98,12 @@ std::string Statement::text() const {
   return std::string(trim(line.substr(tokens.front().column, tokens.back().column - tokens.front().column)));
 }
 
+std::string joined_text(const std::vector<Source>& sources) {
+  Names texts;
+  for (const Source& source : sources) texts.emplace_back(without_byte_order_mark(source.text));
+  return join(texts, "\n");
+}
+
 std::vector<Statement> read_statements(const std::vector<Source>& sources) {
   std::vector<Statement> statements;
   for (const Source& source : sources) {

@@ -14,6 +14,9 @@ struct Source {
   std::string text;
 };
 
+/// All of them as one text, to store with a result.
+std::string joined_text(const std::vector<Source>& sources);
+
 enum class TokenKind : std::uint8_t { name, number, sign, end };
 
 struct Token {

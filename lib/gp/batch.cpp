@@ -96,9 +96,4 @@ Batch without_copies(const Batch& batch) {
   return batch.rows(kept);
 }
 
-double spread_of(const Vector& values) {
-  if (values.size() == 0 || values.minCoeff() == values.maxCoeff()) return 0;
-  return (values.array() - values.mean()).matrix().stableNorm() / std::sqrt(static_cast<double>(values.size()));
-}
-
 }  // namespace backsolve::gp

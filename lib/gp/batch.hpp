@@ -43,7 +43,4 @@ Batch with_clusters_first(const Batch& batch, Index inputs);
 /// count once, unless other values at the same place show that they are a rounded replicate.
 Batch without_copies(const Batch& batch);
 
-/// The standard deviation about the mean.
-double spread_of(const Vector& values);
-
 }  // namespace backsolve::gp

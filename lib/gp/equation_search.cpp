@@ -135,8 +135,7 @@ Names kernels_for(Layout layout) {
     const auto range = model.system->problem.ranges.find(input[0]);
     axes.at(range != model.system->problem.ranges.end() && range->second.periodic ? 1 : 0).push_back(input);
   }
-  if (axes[0].empty()) return {"periodic"};
-  if (!axes[1].empty()) return {fmt::format("se({})*periodic({})", join(axes[0]), join(axes[1]))};
+  if (!axes[1].empty()) return {with_periodic_inputs("se", axes[0], axes[1])};
   bool is_low = true;
   for (const Channel& channel : model.channels) {
     for (const Term& term : channel.functional->form.terms)

@@ -59,6 +59,29 @@ Index total_size(SiteList list) {
   return total;
 }
 
+LinearForm scaled(LinearForm form, const Expression& factor) {
+  for (Term& term : form.terms) term.coefficient = factor * term.coefficient;
+  form.offset = factor * form.offset;
+  return form;
+}
+
+bool is_alike(const Term& a, const Term& b) {
+  return a.process == b.process && a.orders == b.orders && a.fractional.empty() && b.fractional.empty();
+}
+
+LinearForm operator+(LinearForm a, const LinearForm& b) {
+  for (const Term& term : b.terms) {
+    const auto same = std::ranges::find_if(a.terms, [&](const Term& other) { return is_alike(term, other); });
+    if (same == a.terms.end())
+      a.terms.push_back(term);
+    else
+      same->coefficient = same->coefficient + term.coefficient;
+  }
+  std::erase_if(a.terms, [](const Term& term) { return term.coefficient.number() == 0; });
+  a.offset = a.offset + b.offset;
+  return a;
+}
+
 LinearForm differentiate(const LinearForm& form, std::size_t input, const Expression& coordinate) {
   LinearForm slope{{}, partial_derivative(form.offset, coordinate)};
   for (Term term : form.terms) {

@@ -28,6 +28,11 @@ struct LinearForm {
   equation::Expression offset;
 };
 
+LinearForm scaled(LinearForm form, const equation::Expression& factor);
+/// Whether two terms are the same whole derivative of one process. A sum joins those.
+bool is_alike(const Term& a, const Term& b);
+LinearForm operator+(LinearForm a, const LinearForm& b);
+
 /// A linear form, compiled. Its formulas may hold parameters, as coefficients of their names, and `columns`.
 class Functional {
  public:

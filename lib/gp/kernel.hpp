@@ -45,6 +45,9 @@ struct Kernel {
 Kernel parse_kernel(std::string_view text, const Names& inputs, const std::string& prefix, std::size_t process,
                     Parameters& parameters);
 
+/// `base` on some inputs, times a periodic kernel on the others.
+std::string with_periodic_inputs(const std::string& base, const Names& bounded, const Names& periodic);
+
 /// How to write an input inside a kernel's brackets.
 std::string kernel_input(const Names& inputs, std::size_t index);
 

@@ -135,6 +135,11 @@ Kernel parse_kernel(std::string_view text, const Names& inputs, const std::strin
   return KernelParser(text, inputs, prefix, process, parameters).whole();
 }
 
+std::string with_periodic_inputs(const std::string& base, const Names& bounded, const Names& periodic) {
+  if (periodic.empty()) return base;
+  return bounded.empty() ? "periodic" : fmt::format("{}({})*periodic({})", base, join(bounded), join(periodic));
+}
+
 std::string kernel_input(const Names& inputs, std::size_t index) {
   const std::string& name = inputs[index];
   return name.find_first_of("(),=#") == std::string::npos && trim(name) == name ? name : fmt::format("#{}", index + 1);

@@ -25,29 +25,6 @@ std::vector<equation::Equation> statements_of(const equation::Problem& problem) 
   return all;
 }
 
-LinearForm scaled(LinearForm form, const Expression& factor) {
-  for (Term& term : form.terms) term.coefficient = factor * term.coefficient;
-  form.offset = factor * form.offset;
-  return form;
-}
-
-bool is_alike(const Term& a, const Term& b) {
-  return a.process == b.process && a.orders == b.orders && a.fractional.empty() && b.fractional.empty();
-}
-
-LinearForm operator+(LinearForm a, const LinearForm& b) {
-  for (const Term& term : b.terms) {
-    const auto same = std::ranges::find_if(a.terms, [&](const Term& other) { return is_alike(term, other); });
-    if (same == a.terms.end())
-      a.terms.push_back(term);
-    else
-      same->coefficient = same->coefficient + term.coefficient;
-  }
-  std::erase_if(a.terms, [](const Term& term) { return term.coefficient.number() == 0; });
-  a.offset = a.offset + b.offset;
-  return a;
-}
-
 /// A formula as a form in the layout's fields; nothing if it is not linear in them.
 std::optional<LinearForm> linear_form(const Expression& formula, const Layout& layout) {
   const auto input = [&](char name) { return index_of(layout.inputs, std::string{name}); };
@@ -141,8 +118,7 @@ Layout layout_for(const std::vector<equation::Source>& sources, const Names& col
     refuse("this method takes no unknown function; for an unknown source q, write 'field q'");
 
   Layout layout;
-  for (const equation::Source& source : sources)
-    layout.problem += (layout.problem.empty() ? "" : "\n") + std::string(without_byte_order_mark(source.text));
+  layout.problem = joined_text(sources);
   for (const char name : coordinates_of(problem, columns)) layout.inputs.emplace_back(1, name);
   if (layout.inputs.empty()) refuse("the problem has no coordinate; the data needs a column t, x, y or z");
   layout.fields = problem.fields;

@@ -12,6 +12,7 @@ namespace backsolve::gp {
 /// A field that stands in one equation alone, without a derivative, is a forcing, which that equation defines. An
 /// equation without one is a constraint, as is each condition: a form that is observed to be zero.
 struct LinearSystem {
+  LinearSystem() = default;
   /// Plain regression if the layout has no problem.
   explicit LinearSystem(const Layout& layout);
 

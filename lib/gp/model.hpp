@@ -16,7 +16,9 @@ struct Channel {
 /// Each latent field is g₁ + mean₁ at the lowest level, and ρ (the level below, less its mean) + g + mean at each of
 /// the others, with a process g of its own.
 struct Model : Prior {
-  explicit Model(Layout model_layout);
+  explicit Model(const Layout& model_layout) : Model(model_layout, std::make_shared<LinearSystem>(model_layout)) {}
+  /// With forms of the caller's own making.
+  Model(Layout model_layout, std::shared_ptr<const LinearSystem> forms);
 
   /// The channel that observes a process's own field and level.
   [[nodiscard]] std::size_t channel_of(std::size_t process) const;

@@ -8,11 +8,11 @@ using numeric::product;
 using numeric::Triangle;
 using numeric::view;
 
-Posterior::Posterior(Model model, const Data& data, ParameterErrors errors)
+Posterior::Posterior(Model model, const Data& data, ParameterErrors errors, double jitter)
     : model_(std::move(model)), errors_(std::move(errors)) {
   require_memory(8 * square(static_cast<double>(total_size(data))), "this exact model");
   // Another machine rounds otherwise, and may need more jitter than the one that trained.
-  for (double jitter = 0; !exact_.factor(model_, data, jitter); jitter = std::max(1e-13, 10 * jitter)) {
+  for (; !exact_.factor(model_, data, jitter); jitter = std::max(1e-13, 10 * jitter)) {
     if (jitter > 1e-6) fail("the model's covariance is not positive definite");
   }
   if (errors_.root.size() == 0) return;
@@ -54,6 +54,11 @@ Posterior::Projection Posterior::project(const Sites& sites) const {
   return out;
 }
 
+Vector Posterior::mean(const Functional& functional, const Matrix& points) const {
+  const Sites sites(functional, points, model_.parameters);
+  return sites.offsets() + product(view(cross_covariance(model_, sites, exact_.sites)), view(exact_.weights));
+}
+
 Marginals Posterior::marginals(const Functional& functional, const Matrix& points) const {
   constexpr Index step = 384;
   Marginals out{Vector(points.rows()), Vector(points.rows())};
@@ -72,7 +77,7 @@ Marginals Posterior::marginals(const Functional& functional, const Matrix& point
   return out;
 }
 
-std::pair<Vector, Matrix> Posterior::joint(SiteList list) const {
+std::pair<Vector, Matrix> Posterior::joint(SiteList list, const Matrix& data_root) const {
   const Index size = total_size(list);
   Projection all;
   Index top = 0;
@@ -91,6 +96,12 @@ std::pair<Vector, Matrix> Posterior::joint(SiteList list) const {
   covariance.diagonal() = covariance.diagonal().cwiseMax(floor);
   covariance.triangularView<Eigen::Lower>() *= errors_.inflation;
   numeric::multiply_by_transpose(view(all.added), view(covariance), 1, 1);
+  if (data_root.size() > 0) {
+    Matrix whitened = data_root;
+    whitened.conservativeResizeLike(Matrix::Zero(exact_.weights.size(), data_root.cols()));
+    numeric::solve(Triangle::lower, view(exact_.matrix), view(whitened));
+    numeric::multiply_by_transpose(view(product(view(all.explained), view(whitened))), view(covariance), 1, 1);
+  }
   numeric::mirror_lower(covariance);
   return {all.mean, std::move(covariance)};
 }

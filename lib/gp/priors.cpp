@@ -87,6 +87,12 @@ double channel_mean(const Layout& layout, const Data& data, std::size_t channel)
 Model starting_model(const Layout& layout, const Data& data, const NamePairs& fixed, const Data& extent) {
   Model model(layout);
   fix(model.parameters, fixed);
+  set_priors(model, data, extent);
+  return model;
+}
+
+void set_priors(Model& model, const Data& data, const Data& extent) {
+  const Layout& layout = model.layout;
   const auto size_of = [&](std::size_t channel) {
     for (const double size : {channel_spread(layout, data, channel), std::abs(channel_mean(layout, data, channel))}) {
       if (size > 0) return size;
@@ -120,7 +126,6 @@ Model starting_model(const Layout& layout, const Data& data, const NamePairs& fi
   for (const Kernel& process : model.processes) {
     for (const Kernel* leaf : process.leaves()) set_kernel_priors(model, *leaf, inputs);
   }
-  return model;
 }
 
 }  // namespace backsolve::gp

@@ -10,6 +10,8 @@ namespace backsolve::gp {
 /// `extent`, if it has any, set the scale of the lengths.
 Model starting_model(const Layout& layout, const Data& data, const NamePairs& fixed, const Data& extent = {});
 
+void set_priors(Model& model, const Data& data, const Data& extent = {});
+
 /// Moves the middle of a positive parameter's prior, its value and its bounds.
 void centre_on(Parameter& parameter, double typical, double width);
 

@@ -1,4 +1,3 @@
-#include <backsolve/core/error.hpp>
 #include <backsolve/integrate/initial_state.hpp>
 #include <backsolve/numeric/fft.hpp>
 
@@ -6,21 +5,42 @@
 #include <numeric>
 
 namespace backsolve::integrate {
+namespace {
 
 using equation::Expression;
 using equation::Kind;
 
-InitialState::InitialState(const equation::Expressions& formulas, double time, const PeriodicBox& box, double tolerance)
-    : formulas_(formulas, {Expression::leaf(Kind::coordinate, "x")}, {Expression::leaf(Kind::coordinate, "t")}),
-      components_(formulas.size()),
-      time_(time),
-      box_(box) {
+equation::Expressions coordinates_of(const Region& region) {
+  equation::Expressions all;
+  for (std::size_t axis = 0; axis < region.axes.size(); ++axis) all.push_back(Expression::leaf(Kind::coordinate, axis_name(axis)));
+  return all;
+}
+
+/// Whether so many modes hold nearly all of the variance.
+bool fits_in(const Modes& spectrum, std::size_t modes) {
+  const auto power_from = [&](std::size_t first) {
+    const auto rest = std::span(spectrum).subspan(std::min(first, spectrum.size()));
+    return std::accumulate(rest.begin(), rest.end(), 0.0, [](double sum, Complex mode) { return sum + std::norm(mode); });
+  };
+  return power_from(modes) <= 0.01 * power_from(1) + 1e-26 * std::norm(spectrum[0]);
+}
+
+}  // namespace
+
+InitialState::InitialState(const equation::Expressions& formulas, double time, const Region& region, double tolerance)
+    : formulas_(formulas, coordinates_of(region), {Expression::leaf(Kind::coordinate, "t")}), components_(std::ssize(formulas)), time_(time), region_(region) {
+  if (region.is_periodic() && region.axes.size() == 1) find_spectra(tolerance);
+}
+
+void InitialState::find_spectra(double tolerance) {
   // Grids of 2ⁿ and of 3·2ⁿ points in turn, so that their errors at a jump differ.
   for (const std::size_t count : {2048, 6144, 65536, 393216, 2097152, 6291456}) {
     const numeric::RealFft<double> fft(count);
     std::vector<Modes> finer;
     error_ = spectra_.empty() ? infinity : 0;
-    for (const Buffer<double>& component : values(box.formula_positions(count))) {
+    const Matrix all = values(as_vector(boxes_of(region_)[0].formula_positions(count)));
+    for (const auto column : all.colwise()) {
+      const Buffer<double> component(column.begin(), column.end());
       Modes& modes = finer.emplace_back(count / 2 + 1);
       fft.forward(component.data(), modes.data());
       modes.resize(std::min<std::size_t>(count / 2, 32768));
@@ -35,37 +55,44 @@ InitialState::InitialState(const equation::Expressions& formulas, double time, c
   }
 }
 
-std::vector<Buffer<double>> InitialState::values(std::vector<double> positions) const {
-  for (double& x : positions) x -= box_.length * std::floor((x - box_.origin) / box_.length);
-  std::vector<Buffer<double>> all(components_, Buffer<double>(positions.size()));
-  std::vector<double*> results(components_);
-  std::ranges::transform(all, results.begin(), [](Buffer<double>& component) { return component.data(); });
-  formulas_.run(std::array<const double*, 1>{positions.data()}, {&time_, 1}, positions.size(), results);
-  for (const Buffer<double>& component : all) {
-    const auto bad = std::ranges::find_if_not(component, [](double value) { return std::isfinite(value); });
-    if (bad != component.end())
-      fail("an initial condition is not finite at x = {:.6g}",
-           positions[static_cast<std::size_t>(bad - component.begin())]);
+Matrix InitialState::values(Matrix points) const {
+  std::vector<const double*> arrays;
+  for (Index axis = 0; axis < points.cols(); ++axis) {
+    const equation::CoordinateRange& range = region_.axes[axis];
+    if (range.periodic) points.col(axis).array() -= range.width() * ((points.col(axis).array() - range.low) / range.width()).floor();
+    arrays.push_back(points.col(axis).data());
+  }
+  Matrix all(points.rows(), components_);
+  std::vector<double*> results;
+  for (auto column : all.colwise()) results.push_back(column.data());
+  formulas_.run(arrays, {&time_, 1}, points.rows(), results);
+  for (Index i = 0; i < all.rows(); ++i) {
+    if (!all.row(i).allFinite()) fail("an initial condition is not finite{}", points.cols() > 0 ? fmt::format(" at x = {:.6g}", points(i, 0)) : "");
   }
   return all;
 }
 
-Modes InitialState::state(std::size_t modes) const {
-  Modes all(components_ * modes);
-  for (std::size_t c = 0; c < components_; ++c)
-    std::copy_n(spectra_[c].begin(), std::min(modes, spectra_[c].size()), &all[c * modes]);
-  return all;
-}
-
-bool InitialState::fits_in(std::size_t modes) const {
-  return std::ranges::all_of(spectra_, [&](const Modes& spectrum) {
-    const auto power_from = [&](std::size_t first) {
-      const auto rest = std::span(spectrum).subspan(std::min(first, spectrum.size()));
-      return std::accumulate(rest.begin(), rest.end(), 0.0,
-                             [](double sum, Complex mode) { return sum + std::norm(mode); });
-    };
-    return power_from(modes) <= 0.01 * power_from(1) + 1e-26 * std::norm(spectrum[0]);
-  });
+std::optional<Vector> InitialState::state(Discretisation& space, bool forced) const {
+  if (!spectra_.empty()) {
+    const std::size_t modes = space.size() / 2;
+    Matrix parts = Matrix::Zero(space.size(), components_);
+    for (Index c = 0; c < components_; ++c) {
+      if (!forced && !fits_in(spectra_[c], modes)) return std::nullopt;
+      std::copy_n(spectra_[c].begin(), std::min(modes, spectra_[c].size()), reinterpret_cast<Complex*>(parts.col(c).data()));
+    }
+    return parts.reshaped();
+  }
+  const Matrix parts = space.from_values(values(space.nodes()));
+  // A narrow peak may fall between the nodes of two coarse grids, which would then agree.
+  Discretisation::Axes axes;
+  const Index count = region_.axes.size() == 1 ? 5003 : 151;
+  for (const equation::CoordinateRange& range : region_.axes) axes.push_back(as_list(Vector::LinSpaced(count, range.low, range.high)));
+  const Matrix exact = values(Discretisation::grid_points(axes));
+  const Matrix errors = space.read_grid(parts, axes) - exact;
+  for (Index c = 0; c < components_ && !forced; ++c) {
+    if (errors.col(c).norm() > 0.2 * (exact.col(c).array() - exact.col(c).mean()).matrix().norm() + 1e-10 * exact.col(c).norm()) return std::nullopt;
+  }
+  return parts.reshaped();
 }
 
 }  // namespace backsolve::integrate

@@ -1,32 +1,31 @@
 #pragma once
 
-#include <backsolve/equation/evaluator.hpp>
-#include <backsolve/integrate/periodic_box.hpp>
+#include <backsolve/integrate/discretisation.hpp>
 
 namespace backsolve::integrate {
 
-/// Formulas in x for each component at the first time.
+/// Formulas in space for each component at the first time.
 class InitialState {
  public:
-  /// Finds their Fourier modes on ever finer grids, so that a jump or a narrow peak is not aliased or missed.
-  InitialState(const equation::Expressions& formulas, double time, const PeriodicBox& box, double tolerance);
+  /// On a periodic line it finds their Fourier modes on ever finer grids, so that a jump or a narrow peak is not aliased.
+  InitialState(const equation::Expressions& formulas, double time, const Region& region, double tolerance);
 
-  /// (component, point). Fails where a value is not finite.
-  [[nodiscard]] std::vector<Buffer<double>> values(std::vector<double> positions) const;
-  /// (component, mode)
-  [[nodiscard]] Modes state(std::size_t modes) const;
-  /// Whether so many modes hold nearly all of its variance.
-  [[nodiscard]] bool fits_in(std::size_t modes) const;
+  /// (point, component). Fails where a value is not finite.
+  [[nodiscard]] Matrix values(Matrix points) const;
+  /// Nothing if the discretisation misses much of it, unless it is `forced`.
+  [[nodiscard]] std::optional<Vector> state(Discretisation& space, bool forced) const;
   /// Of the modes, beside a component's range.
   [[nodiscard]] double error() const { return error_; }
 
  private:
+  void find_spectra(double tolerance);
+
   equation::Evaluator formulas_;
-  std::size_t components_;
+  Index components_;
   double time_;
-  PeriodicBox box_;
+  const Region& region_;
   std::vector<Modes> spectra_;
-  double error_ = infinity;
+  double error_ = 0;
 };
 
 }  // namespace backsolve::integrate

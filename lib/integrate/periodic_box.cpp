@@ -14,6 +14,30 @@ std::vector<double> PeriodicBox::formula_positions(std::size_t count) const {
   return positions;
 }
 
+Matrix PeriodicBox::basis(std::span<const double> points, Index weights) const {
+  require_memory(24.0 * static_cast<double>(points.size()) * static_cast<double>(weights), "a snapshot of so many points (thin it with field-convert --sample)");
+  Matrix all(points.size(), weights);
+  all.col(0).setOnes();
+  for (Index i = 0; i < all.rows() && weights > 1; ++i) {
+    const Complex turn = phasor(points[i]);
+    all.block<1, 2>(i, 1) << turn.real(), turn.imag();
+  }
+  for (Index c = 3; c < weights; c += 2) {
+    all.col(c) = all.col(c - 2).cwiseProduct(all.col(1)) - all.col(c - 1).cwiseProduct(all.col(2));
+    all.col(c + 1) = all.col(c - 1).cwiseProduct(all.col(1)) + all.col(c - 2).cwiseProduct(all.col(2));
+  }
+  return all;
+}
+
+Matrix PeriodicBox::mode_basis(std::span<const double> points, std::size_t modes) const {
+  const Matrix series = basis(points, weight_count(modes));
+  Matrix all(series.rows(), 2 * modes);
+  all.col(0).setOnes();
+  all.col(1).setZero();
+  for (Index w = 1; w < series.cols(); ++w) all.col(w + 1) = (w % 2 == 1 ? 2 : -2) * series.col(w);
+  return all;
+}
+
 std::vector<double> PeriodicBox::evaluate(std::span<const Complex> modes, std::span<const double> points) const {
   constexpr std::size_t batch = 32;
   std::vector<double> values(points.size());

@@ -2,10 +2,13 @@
 
 #include <backsolve/core/number.hpp>
 #include <backsolve/integrate/etdrk4.hpp>
+#include <backsolve/numeric/matrix.hpp>
 
 #include <vector>
 
 namespace backsolve::integrate {
+
+constexpr Index weight_count(std::size_t modes) { return static_cast<Index>(2 * modes - 1); }
 
 /// A period in x. A real function on it is u(x) = û₀ + 2 Re Σ_{k>0} û_k·exp(2πik (x − origin) / length).
 struct PeriodicBox {
@@ -19,6 +22,11 @@ struct PeriodicBox {
 
   /// The x that formulas see at `count` even points. Across the gap it returns smoothly to the origin.
   [[nodiscard]] std::vector<double> formula_positions(std::size_t count) const;
+
+  /// (points, weights): a series has the mean, then a cosine and a sine per mode.
+  [[nodiscard]] Matrix basis(std::span<const double> points, Index weights) const;
+  /// The same for the real and imaginary part of each mode.
+  [[nodiscard]] Matrix mode_basis(std::span<const double> points, std::size_t modes) const;
 
   /// The function's values at any points.
   [[nodiscard]] std::vector<double> evaluate(std::span<const Complex> modes, std::span<const double> points) const;

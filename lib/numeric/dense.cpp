@@ -22,6 +22,8 @@ void dtrtri_(const char* uplo, const char* diag, const int* n, double* a, const 
              std::size_t uplo_length, std::size_t diag_length);
 void dsyev_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda, double* w, double* work,
             const int* lwork, int* info, std::size_t jobz_length, std::size_t uplo_length);
+void dgbtrf_(const int* m, const int* n, const int* kl, const int* ku, double* ab, const int* ldab, int* ipiv, int* info);
+void zgbtrf_(const int* m, const int* n, const int* kl, const int* ku, std::complex<double>* ab, const int* ldab, int* ipiv, int* info);
 // NOLINTEND(readability-identifier-naming)
 }
 
@@ -55,6 +57,17 @@ void gram(MatrixView<const T> a, MatrixView<T> c, T scale, T keep, Syrk syrk) {
   if (a.rows != c.rows) throw std::logic_error("shapes of a symmetric product");
   syrk(order(c), CblasLower, a.by_columns == c.by_columns ? CblasNoTrans : CblasTrans, length(a.rows),
        length(a.columns), scale, a.data, stride(a), keep, c.data, stride(c));
+}
+
+template <class T, class Gbtrf>
+bool band_factors(T* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots, Gbtrf gbtrf) {
+  const int n = length(size);
+  const int side = length(reach);
+  const int height = 3 * side + 1;
+  int info = 0;
+  pivots.resize(size);
+  gbtrf(&n, &n, &side, &side, bands, &height, pivots.data(), &info);
+  return info == 0;
 }
 
 template <class T, class Gemm, class Gemv>
@@ -148,6 +161,9 @@ std::vector<double> eigenvectors(MatrixView<double> a) {
   if (info != 0) throw std::logic_error("eigenvalues of a matrix that is not finite");
   return values;
 }
+
+bool factor_bands(double* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots) { return band_factors(bands, size, reach, pivots, dgbtrf_); }
+bool factor_bands(std::complex<double>* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots) { return band_factors(bands, size, reach, pivots, zgbtrf_); }
 
 void solve(Triangle half, MatrixView<const double> t, MatrixView<double> b) {
   if (b.columns != 1 || t.rows != b.rows) return triangular(half, t, b, cblas_dtrsm);

@@ -19,8 +19,8 @@ struct Fftw;
     using Plan = prefix##plan;                                \
     using Complex = prefix##complex;                          \
     static constexpr auto plan_c2c = prefix##plan_dft_1d;     \
-    static constexpr auto plan_r2c = prefix##plan_dft_r2c_1d; \
-    static constexpr auto plan_c2r = prefix##plan_dft_c2r_1d; \
+    static constexpr auto plan_r2c = prefix##plan_dft_r2c_2d; \
+    static constexpr auto plan_c2r = prefix##plan_dft_c2r_2d; \
     static constexpr auto c2c = prefix##execute_dft;          \
     static constexpr auto r2c = prefix##execute_dft_r2c;      \
     static constexpr auto c2r = prefix##execute_dft_c2r;      \
@@ -88,11 +88,13 @@ void ComplexFft<T>::backward(const std::complex<T>* in, std::complex<T>* out) co
 }
 
 template <class T>
-RealFft<T>::RealFft(std::size_t size)
-    : forward_(
-          make_plan<T>(size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_r2c(n, *in, out, FFTW_ESTIMATE); })),
-      backward_(make_plan<T>(
-          size, [](int n, auto* in, auto* out) { return Fftw<T>::plan_c2r(n, in, *out, FFTW_ESTIMATE); })) {}
+RealFft<T>::RealFft(std::size_t size, std::size_t rows)
+    : forward_(make_plan<T>(rows * size, [=](int /*all*/, auto* in, auto* out) {
+        return Fftw<T>::plan_r2c(static_cast<int>(rows), static_cast<int>(size), *in, out, FFTW_ESTIMATE);
+      })),
+      backward_(make_plan<T>(rows * size, [=](int /*all*/, auto* in, auto* out) {
+        return Fftw<T>::plan_c2r(static_cast<int>(rows), static_cast<int>(size), in, *out, FFTW_ESTIMATE);
+      })) {}
 
 template <class T>
 void RealFft<T>::forward(const T* in, std::complex<T>* out) const {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-/// One-dimensional Fourier transforms, unnormalised, with exp(-2πi jk/n) forward. They work out of place between
+/// Fourier transforms, unnormalised, with exp(-2πi jk/n) forward. They work out of place between
 /// arrays that are aligned as a `Buffer` is, and any number of threads may share one.
 namespace backsolve::numeric {
 
@@ -27,7 +27,8 @@ class ComplexFft {
 template <class T>
 class RealFft {
  public:
-  explicit RealFft(std::size_t size);
+  /// With several rows, the transform is along both axes.
+  explicit RealFft(std::size_t size, std::size_t rows = 1);
   void forward(const T* in, std::complex<T>* out) const;
   /// Destroys its input.
   void backward(std::complex<T>* in, T* out) const;

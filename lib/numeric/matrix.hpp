@@ -15,6 +15,12 @@ inline Vector as_vector(const std::vector<double>& values) {
   return Eigen::Map<const Vector>(values.data(), static_cast<Index>(values.size()));
 }
 
+/// The standard deviation about the mean.
+inline double spread_of(const Vector& values) {
+  if (values.size() == 0 || values.minCoeff() == values.maxCoeff()) return 0;
+  return (values.array() - values.mean()).matrix().stableNorm() / std::sqrt(static_cast<double>(values.size()));
+}
+
 namespace numeric {
 
 /// a b, through BLAS.

@@ -4,92 +4,108 @@
 namespace backsolve::physics {
 namespace {
 
-using integrate::Modes;
+using equation::Expression;
+using equation::Expressions;
+using equation::Kind;
+using integrate::Jet;
 
-/// Coefficients in which the rate is linear, jointly.
-std::vector<Index> linear_coefficients(const integrate::Evolution& evolution) {
-  std::vector<Index> linear;
-  equation::Expressions chosen;
-  for (std::size_t p = 0; p < evolution.coefficients.size(); ++p) {
-    const equation::Expression& coefficient = evolution.coefficients[p];
-    chosen.push_back(coefficient);
-    const equation::Expression slope = partial_derivative(evolution.rates[0], coefficient);
-    const auto is_chosen = [&](const equation::Expression& part) { return std::ranges::count(chosen, part) > 0; };
-    if (slope.number() != 0 && find_parts(slope, is_chosen).empty()) {
-      linear.push_back(static_cast<Index>(p));
-    } else {
-      chosen.pop_back();
-    }
-  }
-  return linear;
+bool holds(const Expression& formula, const Expressions& parts) {
+  return !find_parts(formula, [&](const Expression& part) { return std::ranges::count(parts, part) > 0; }).empty();
 }
 
+bool is_order(const integrate::Evolution& evolution, Index p) {
+  return std::ranges::any_of(evolution.jets, [&](const Jet& jet) { return holds(jet.fractional_order, {evolution.coefficients[p]}); });
+}
+
+/// The equations' residuals on a sample, each in units of its rate.
 class RateMatch {
  public:
-  RateMatch(const FlowSetting& setting, std::span<const Snapshot> window, const Vector& before, const Vector& after)
-      : setting_(setting),
-        model_(setting.evolution, setting.box, static_cast<std::size_t>(std::max(before.size(), after.size()) + 1) / 2),
-        linear_(linear_coefficients(setting.evolution)),
-        time_((window.front().time + window.back().time) / 2) {
-    const Flow flow(setting, window);
-    middle_ = flow.initial_state(before, model_.modes());
-    rate_ = flow.initial_state(after, model_.modes());
-    for (std::size_t k = 0; k < middle_.size(); ++k) {
-      const integrate::Complex change = rate_[k] - middle_[k];
-      middle_[k] += change / 2.0;
-      rate_[k] = change / (window.back().time - window.front().time);
+  RateMatch(const integrate::Evolution& evolution, const FieldSample& sample) : evolution_(evolution), sample_(sample), bounds_(coefficient_bounds(evolution)) {
+    Expressions symbols;
+    const auto add = [&](const Expression& symbol, const std::optional<Vector>& values) {
+      symbols.push_back(symbol);
+      arrays_.push_back(values.value_or(Vector::Zero(sample.points.rows())));
+    };
+    for (const Jet& jet : evolution.jets) add(jet.leaf, sample.values(jet, 0, jet.fractional_order.number().value_or(1)));
+    for (const Jet& jet : evolution.mass_jets) add(jet.leaf, sample.values(jet, 1, 0));
+    for (std::size_t i = 0; i < evolution.inputs.size(); ++i) add(evolution.inputs[i], sample.values({0, evolution.components.size() + i}, 0, 0));
+    for (Index d = 0; d < sample.points.cols(); ++d) add(Expression::leaf(Kind::coordinate, d == 0 ? "t" : integrate::axis_name(d - 1)), sample.points.col(d));
+    Expressions formulas;
+    for (std::size_t c = 0; c < evolution.rates.size(); ++c) {
+      const std::optional<Vector> rate = sample.values({0, c}, 1, 0);
+      if (!rate || rate->isZero(0) || !holds(evolution.rates[c], evolution.coefficients)) continue;
+      add(Expression::leaf(Kind::field, fmt::format("rate {}", c)), rate);
+      Expression residual = symbols.back() - evolution.rates[c];
+      for (std::size_t j = 0; j < evolution.mass_jets.size(); ++j)
+        residual = residual + (evolution.mass_jets[j].component == c ? evolution.mass_factors[j] * evolution.mass_jets[j].leaf : 0);
+      formulas.push_back(residual / rate->stableNorm());
     }
-    // Derivatives of a smoothed snapshot are worst near its ends.
-    const std::vector<double>& x = window.front().x;
-    for (std::size_t i = x.size() / 16; i < x.size() - x.size() / 16; i += 1 + x.size() / 400) points_.push_back(x[i]);
+    equations_ = std::ssize(formulas);
+    for (const Expression& coefficient : evolution.coefficients) {
+      for (Index e = 0; e < equations_; ++e) formulas.push_back(evolution.slope(formulas[e], coefficient));
+    }
+    find_linear(formulas);
+    evaluator_.emplace(formulas, symbols, evolution.coefficients);
   }
 
   [[nodiscard]] const std::vector<Index>& linear() const { return linear_; }
+  [[nodiscard]] double bounded(Index p, double value) const { return std::clamp(value, bounds_[p].low, bounds_[p].high); }
+
+  /// (equation and point, 1 + λ): the residuals and their slopes.
+  Matrix evaluate(const Vector& lambda) {
+    for (std::size_t j = 0; j < evolution_.jets.size(); ++j) {
+      const Jet& jet = evolution_.jets[j];
+      if (jet.fractional_order.number()) continue;
+      const double order = evaluate_scalars(equation::Evaluator({jet.fractional_order}, {}, evolution_.coefficients), 1, as_list(lambda))[0];
+      arrays_[j] = sample_.values(jet, 0, order).value_or(arrays_[j]);
+    }
+    const Index rows = sample_.points.rows();
+    Matrix all(equations_ * rows, 1 + lambda.size());
+    std::vector<const double*> arrays;
+    std::vector<double*> results;
+    for (const Vector& array : arrays_) arrays.push_back(array.data());
+    for (Index first = 0; first < all.size(); first += rows) results.push_back(all.data() + first);
+    evaluator_->run(arrays, as_list(lambda), rows, results);
+    return all;
+  }
 
   /// Sets the linear coefficients for the others as they are, and returns the squared mismatch.
   double complete(Vector& lambda) {
-    for (const Index p : linear_) lambda[p] = 0;
-    model_.set_coefficients(as_span(lambda));
-    model_.split(middle_, time_);
-    Modes mismatch(middle_.size());
-    model_.remainder(middle_.data(), time_, mismatch.data());
-    for (std::size_t k = 0; k < mismatch.size(); ++k)
-      mismatch[k] = rate_[k] - mismatch[k] - model_.linear()[k] * middle_[k];
-    Vector residual = at_points(mismatch);
-    const auto forcings = model_.linearise(middle_, time_).forcings;
-    Matrix columns(residual.size(), std::ssize(linear_));
-    for (Index c = 0; c < columns.cols(); ++c)
-      columns.col(c) = at_points(forcings[static_cast<std::size_t>(linear_[static_cast<std::size_t>(c)])]);
-    if (!columns.allFinite() || !residual.allFinite()) return infinity;
-    if (linear_.empty()) return residual.squaredNorm();
+    lambda(linear_).setZero();
+    const Matrix all = evaluate(lambda);
+    const Matrix columns = all.rightCols(lambda.size())(Eigen::indexing::all, linear_);
+    if (!columns.allFinite() || !all.col(0).allFinite()) return infinity;
+    if (linear_.empty() || all.rows() == 0) return all.col(0).squaredNorm();
     const Vector scales = columns.colwise().stableNorm().cwiseMax(1e-150).cwiseInverse();
     const Matrix scaled = columns * scales.asDiagonal();
-    const Matrix normal =
-        scaled.transpose().lazyProduct(scaled) + 1e-10 * Matrix::Identity(scales.size(), scales.size());
-    const Vector values = scales.cwiseProduct(normal.householderQr().solve(scaled.transpose() * residual));
-    for (Index c = 0; c < values.size(); ++c) {
-      const Index p = linear_[static_cast<std::size_t>(c)];
-      lambda[p] = bounded(p, values[c]);
-      residual -= lambda[p] * columns.col(c);
-    }
-    return residual.squaredNorm();
+    Matrix normal = scaled.transpose().lazyProduct(scaled) + 1e-10 * Matrix::Identity(scales.size(), scales.size());
+    Vector values = -scaled.transpose() * all.col(0);
+    if (!numeric::cholesky(numeric::view(normal))) return infinity;
+    numeric::solve_from_factor(numeric::view(normal), numeric::view(values));
+    for (Index c = 0; c < values.size(); ++c) lambda[linear_[c]] = bounded(linear_[c], scales[c] * values[c]);
+    return (all.col(0) + columns * lambda(linear_)).squaredNorm();
   }
-
-  [[nodiscard]] double bounded(Index p, double value) const { return setting_.bounded(p, value); }
 
  private:
-  [[nodiscard]] Vector at_points(const Modes& modes) const {
-    const std::vector<double> values = setting_.box.evaluate(modes, points_);
-    return Eigen::Map<const Vector>(values.data(), std::ssize(values));
+  /// The coefficients in which the residuals are linear, jointly.
+  void find_linear(const Expressions& formulas) {
+    Expressions chosen;
+    for (Index p = 0; p < std::ssize(evolution_.coefficients); ++p) {
+      chosen.push_back(evolution_.coefficients[p]);
+      const auto slopes = std::span(formulas).subspan((1 + p) * equations_, equations_);
+      const bool is_linear = !is_order(evolution_, p) && std::ranges::none_of(slopes, [&](const Expression& slope) { return holds(slope, chosen); });
+      if (is_linear) linear_.push_back(p);
+      if (!is_linear) chosen.pop_back();
+    }
   }
 
-  const FlowSetting& setting_;
-  integrate::SpectralModel model_;
+  const integrate::Evolution& evolution_;
+  const FieldSample& sample_;
+  std::vector<Interval> bounds_;
+  std::vector<Vector> arrays_;
+  Index equations_ = 0;
   std::vector<Index> linear_;
-  double time_;
-  Modes middle_;
-  Modes rate_;
-  std::vector<double> points_;
+  std::optional<equation::Evaluator> evaluator_;
 };
 
 /// Tries each value for coefficient p, and keeps the best. A value must win clearly, so that a coefficient that makes
@@ -107,15 +123,61 @@ void search(RateMatch& match, Index p, const std::vector<double>& values, Vector
 
 }  // namespace
 
-std::vector<Vector> first_guesses(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns,
-                                  std::span<const Snapshot> window, const Vector& before, const Vector& after) {
-  RateMatch match(setting, window, before, after);
+WindowSmoother::WindowSmoother(const integrate::Evolution& evolution, Snapshots window)
+    : evolution_(evolution), is_pair_(window.size() == 2) {
+  for (std::size_t field = 0; field < evolution.components.size() + evolution.inputs.size(); ++field) {
+    const Readings all = in_space_and_time(window, field);
+    Names inputs = space_names(all.points.cols() - 1);
+    inputs.insert(inputs.begin(), "t");
+    fields.emplace_back();
+    if (all.size() >= 4) fields.back().emplace(all, inputs, gp::SearchOptions{"se", {}}, inputs.size() == 1 ? 300 : 400);
+  }
+}
+
+std::optional<Vector> WindowSmoother::at(const Jet& jet, int in_time, const Matrix& points) const {
+  std::size_t field = jet.component;
+  for (; !fields[field] && field < evolution_.components.size() && !evolution_.components[field].axes().empty(); --field) ++in_time;
+  if (!fields[field]) return std::nullopt;
+  gp::Orders orders{in_time, jet.orders[0], jet.orders[1]};
+  orders.resize(fields[field]->trained.model.inputs());
+  const auto along = [&](const gp::Orders& which) { return fields[field]->at(which, points.leftCols(std::ssize(which))); };
+  if (jet.fraction == Jet::Fraction::none) return along(orders);
+  // Only its size is wanted of a fractional derivative: between those of the field and of its curvature.
+  const Vector plain = along(orders);
+  orders[1] += 2;
+  const Vector curved = along(orders);
+  return -curved * std::pow(spread_of(plain) / (spread_of(curved) + 1e-300), 1 - jet.fractional_order.number().value_or(1.5) / 2);
+}
+
+FieldSample WindowSmoother::sample() const {
+  const auto first = std::ranges::find_if(fields, [](const auto& field) { return field.has_value(); });
+  Matrix points = first != fields.end() ? (*first)->data[0].points : Matrix(0, 1 + evolution_.dimensions);
+  if (points.cols() != 1 + static_cast<Index>(evolution_.dimensions)) points.resize(0, 1 + static_cast<Index>(evolution_.dimensions));
+  // Derivatives are worst near the edges.
+  for (Index d = 0; d < points.cols() && points.rows() > 0; ++d) {
+    const double middle = std::midpoint(points.col(d).minCoeff(), points.col(d).maxCoeff());
+    points.col(d) = middle + (points.col(d).array() - middle) * (d == 0 && is_pair_ ? 0 : 0.85);
+  }
+  return {points, [this, points](const Jet& jet, int in_time, double /*order*/) { return at(jet, in_time, points); }};
+}
+
+std::vector<Interval> coefficient_bounds(const integrate::Evolution& evolution) {
+  std::vector<Interval> bounds;
+  for (const equation::Unknown& unknown : evolution.problem.unknowns) {
+    const bool is_fraction = is_order(evolution, std::ssize(bounds));
+    bounds.push_back(is_fraction ? Interval{std::max(unknown.bounds.low, 0.01), std::min(unknown.bounds.high, 12.0)} : unknown.bounds);
+  }
+  return bounds;
+}
+
+FirstGuesses first_guesses(const integrate::Evolution& evolution, const FieldSample& sample) {
+  const std::vector<equation::Unknown>& unknowns = evolution.problem.unknowns;
+  RateMatch match(evolution, sample);
   Vector matched(std::ssize(unknowns));
   std::vector<Index> searched;
   for (Index p = 0; p < matched.size(); ++p) {
-    const std::optional<double>& guess = unknowns[static_cast<std::size_t>(p)].guess;
-    matched[p] = match.bounded(p, guess.value_or(1));
-    if (!guess && std::ranges::count(match.linear(), p) == 0) searched.push_back(p);
+    matched[p] = match.bounded(p, unknowns[p].guess.value_or(is_order(evolution, p) ? 1.5 : 1));
+    if (!unknowns[p].guess && std::ranges::count(match.linear(), p) == 0) searched.push_back(p);
   }
   std::vector<double> magnitudes;
   for (int third = 0; third <= 72; ++third) {
@@ -125,20 +187,16 @@ std::vector<Vector> first_guesses(const FlowSetting& setting, const std::vector<
   double least = match.complete(matched);
   for (std::size_t sweep = 0; sweep < std::min<std::size_t>(searched.size(), 3); ++sweep) {
     for (const Index p : searched) {
-      search(match, p, magnitudes, matched, least);
-      for (const double factor : {1.5, 1.2, 1.1, 1.05, 1.02})
-        search(match, p, {matched[p] * factor, matched[p] / factor}, matched, least);
+      search(match, p, is_order(evolution, p) ? as_list(Vector::LinSpaced(15, 0.5, 4)) : magnitudes, matched, least);
+      for (const double factor : {1.5, 1.2, 1.1, 1.05, 1.02}) search(match, p, {matched[p] * factor, matched[p] / factor}, matched, least);
     }
   }
 
-  std::vector<Vector> guesses;
+  FirstGuesses guesses{{}, match.evaluate(matched).rightCols(matched.size()).colwise().norm().cwiseInverse()};
   const auto add = [&](double multiple, bool with_users) {
     Vector guess = matched;
-    for (const Index p : match.linear()) {
-      const std::optional<double>& own = unknowns[static_cast<std::size_t>(p)].guess;
-      guess[p] = match.bounded(p, with_users && own ? *own : multiple * matched[p]);
-    }
-    if (std::ranges::count(guesses, guess) == 0) guesses.push_back(guess);
+    for (const Index p : match.linear()) guess[p] = match.bounded(p, with_users && unknowns[p].guess ? *unknowns[p].guess : multiple * matched[p]);
+    if (std::ranges::count(guesses.lambdas, guess) == 0) guesses.lambdas.push_back(guess);
   };
   add(1, true);
   for (const double multiple : {1, 0, 3, 10}) add(multiple, false);

@@ -1,169 +1,184 @@
-#include <backsolve/core/error.hpp>
-#include <backsolve/physics/first_guess.hpp>
 #include <backsolve/physics/record_fit.hpp>
+#include <backsolve/physics/window_start.hpp>
 
 namespace backsolve::physics {
 namespace {
 
-using Snapshots = std::span<const Snapshot>;
-
-/// Enough to smooth a state from.
-constexpr std::size_t fewest_points = 12;
 /// Past this growth of small changes, a longer window is slower and no safer than a new one.
 constexpr double most_amplification = 30;
 /// The gap imitates what flows in at open ends only so well, as a share of the change between snapshots.
 constexpr double open_end_misfit = 0.01;
 
-/// The snapshots from the front that together have `points`, at least `least` of them.
-std::size_t enough_snapshots(Snapshots snapshots, std::size_t points, std::size_t least) {
-  std::size_t count = 0;
-  for (std::size_t sum = 0; count < snapshots.size() && (count < least || sum < points); ++count)
-    sum += snapshots[count].x.size();
-  return count;
-}
-
-/// Sparse snapshots as if they were taken at one time.
-Snapshot merged(Snapshots snapshots) {
-  std::vector<std::array<double, 3>> rows;
-  for (const Snapshot& snapshot : snapshots) {
-    for (std::size_t i = 0; i < snapshot.x.size(); ++i)
-      rows.push_back({snapshot.x[i], snapshot.value[i], snapshot.weight[i]});
-  }
-  std::ranges::sort(rows);
-  Snapshot all;
-  all.time = (snapshots.front().time + snapshots.back().time) / 2;
-  for (const auto& [x, value, weight] : rows) {
-    all.x.push_back(x);
-    all.value.push_back(value);
-    all.weight.push_back(weight);
-  }
-  return all;
-}
-
-/// How the residuals of neighbouring points go together. A wrong equation leaves smooth residuals; a right one leaves
-/// them white, or alternating where it overfits. Zero unless it is clearly more than chance.
+/// How the residuals of neighbouring points go together: along x, or along time for a few fixed sensors. A wrong
+/// equation leaves smooth residuals; a right one leaves them white, or alternating where it overfits. Zero unless it is
+/// clearly more than chance.
 double residual_correlation(Snapshots window, const Vector& residuals) {
   double products = 0;
   double pairs = 0;
   Index first = 0;
+  std::map<std::size_t, std::pair<const Readings*, Index>> earlier;
   for (const Snapshot& snapshot : window) {
-    const Index count = std::ssize(snapshot.x);
-    products += residuals.segment(first, count - 1).dot(residuals.segment(first + 1, count - 1));
-    pairs += static_cast<double>(count - 1);
-    first += count;
+    for (const Readings& readings : snapshot.readings) {
+      const Index count = readings.size();
+      const auto [before, place] = std::exchange(earlier[readings.field], {&readings, first});
+      const bool is_fixed = count < fewest_points && before != nullptr && before->size() == count && before->points == readings.points;
+      products += is_fixed ? residuals.segment(place, count).dot(residuals.segment(first, count))
+                           : residuals.segment(first, count - 1).dot(residuals.segment(first + 1, count - 1));
+      pairs += static_cast<double>(is_fixed ? count : count - 1);
+      first += count;
+    }
   }
-  const double correlation =
-      pairs > 0 ? products / pairs / (residuals.squaredNorm() / static_cast<double>(residuals.size())) : 0;
+  const double correlation = pairs > 0 ? products / pairs / (residuals.squaredNorm() / static_cast<double>(residuals.size())) : 0;
   return correlation > 0.15 && correlation * std::sqrt(pairs) > 3.5 ? std::min(correlation, 0.99) : 0;
 }
 
 class RecordFitter {
  public:
-  RecordFitter(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns, const Report& report)
-      : setting_(setting), unknowns_(unknowns), report_(report) {
-    result_.knowledge = {Vector::Zero(std::ssize(unknowns)), Matrix::Zero(std::ssize(unknowns), std::ssize(unknowns))};
+  RecordFitter(const FlowSetting& setting, const Report& report) : setting_(setting), report_(report) {
+    const Index count = std::ssize(setting.evolution.coefficients);
+    result_.knowledge = {Vector::Zero(count), Matrix::Zero(count, count)};
   }
 
-  RecordFit run() {
-    const Snapshots all = setting_.record.snapshots;
+  RecordFit run(const Record& record) {
+    std::size_t done = 0;
+    std::size_t total = 0;
+    for (const Snapshots all : record.experiments) total += all.size();
+    for (const Snapshots all : record.experiments) {
+      hidden_ = {};
+      longest_ = SIZE_MAX;
+      // What is left over must be enough to fit a state to.
+      for (Snapshots rest = all; rest.size() >= 2 && result_.fault.empty();) {
+        const std::size_t length = add_window(rest);
+        if (length == 0) break;
+        rest = rest.subspan(length);
+        report_.progress(done += length, total);
+        if (rest.size() <= setting_.components() || enough_snapshots(rest, fewest_points, 1) == rest.size()) break;
+        carry_hidden_fields(rest[0].time);
+      }
+    }
     double squares = 0;
     double points = 0;
-    for (Snapshots rest = all; rest.size() >= 2 && result_.fault.empty();) {
-      std::size_t length = enough_snapshots(rest, 4 * fewest_points, 2);
-      WindowFit fit = open_window(rest.first(length));
-      // A short window may say too little of λ to keep it sensible.
-      for (int retry = 0;
-           retry < 3 && !result_.fault.empty() && length < rest.size() && (fit.ill_posed || fit.residuals.size() < 150);
-           ++retry) {
-        length = std::min(3 * length, rest.size());
-        fit = open_window(rest.first(length));
-      }
-      if (result_.fault.empty()) grow_window(rest, length, fit);
-      if (fit.root.size() == 0 && result_.windows == 0)
-        fail("the equation cannot be integrated from this data: its solution overflows or is not real");
-      if (fit.root.size() == 0) break;
-      // Correlated residuals carry less information than their number says.
-      const double correlation =
-          fit.prior.noise > negligible_misfit ? residual_correlation(rest.first(length), fit.residuals) : 0;
-      fit.root *= std::sqrt((1 - correlation) / (1 + correlation));
-      check_agreement(fit);
-      result_.knowledge = {result_.fault.empty()
-                               ? marginal_estimate(setting_, rest.first(length), result_.knowledge, fit)
-                               : fit.estimate.lambda,
-                           fit.root};
-      ++result_.windows;
-      result_.reach = std::max(result_.reach, Flow(setting_, rest.first(length)).reach(fit.estimate));
-      squares += square(fit.prior.noise) * static_cast<double>(fit.residuals.size());
-      points += static_cast<double>(fit.residuals.size());
-      rest = rest.subspan(length);
-      report_.progress(all.size() - rest.size(), all.size());
+    for (const RecordFit::Window& window : result_.windows) {
+      squares += square(window.fit.prior.noise) * static_cast<double>(window.fit.residuals.size());
+      points += static_cast<double>(window.fit.residuals.size());
     }
     result_.noise = std::sqrt(squares / points);
     return result_;
   }
 
  private:
+  /// Returns its length, or 0 if nothing could be fitted.
+  std::size_t add_window(Snapshots rest) {
+    std::size_t length = opening_length(setting_, rest);
+    WindowFit fit = open_window(rest.first(length));
+    // A short window may say too little of λ to keep it sensible.
+    for (int retry = 0; retry < 3 && !result_.fault.empty() && length < rest.size() && (fit.ill_posed || fit.residuals.size() < 150); ++retry) {
+      length = std::min(3 * length, rest.size());
+      fit = open_window(rest.first(length));
+    }
+    if (result_.fault.empty() && setting_.evolution.inputs.empty()) grow_window(rest, length, fit);
+    if (fit.root.size() == 0 && result_.windows.empty()) fail("the equation cannot be integrated from this data: its solution overflows or is not real");
+    if (fit.root.size() == 0) return 0;
+    const Snapshots window = rest.first(length);
+    // Correlated residuals carry less information than their number says.
+    const double correlation = fit.prior.noise > negligible_misfit ? residual_correlation(window, fit.residuals) : 0;
+    fit.root *= std::sqrt((1 - correlation) / (1 + correlation));
+    check_agreement(fit);
+    result_.windows.push_back({window, result_.knowledge, fit});
+    result_.knowledge = {result_.fault.empty() ? marginal_estimate(setting_, window, result_.knowledge, fit) : fit.estimate.lambda, fit.root};
+    result_.reach = std::max(result_.reach, Flow(setting_, window).reach(fit.estimate));
+    return length;
+  }
+
+  /// The next window starts its unobserved fields from where this one takes them.
+  void carry_hidden_fields(double time) {
+    Snapshot next{time, {}};
+    for (std::size_t c = 0; c < setting_.components(); ++c) {
+      if (setting_.scales[c].points < 4 && setting_.evolution.components[c].axes().empty()) next.readings.push_back(across(setting_, c));
+    }
+    hidden_ = {};
+    const auto& [window, known, fit] = result_.windows.back();
+    if (next.readings.empty()) return;
+    Flow(setting_, window).predict(fit.estimate, fit.resolution, {&next, 1}, false, [&](const Snapshot& /*at*/, Readings readings, const Vector& values, Matrix& /*slopes*/) {
+      readings.value = values;
+      hidden_.readings.push_back(std::move(readings));
+    });
+  }
+
   /// Why a fit does not explain its snapshots, or nothing. A pattern may be `tolerated` up to that share of the change
   /// that the equation does explain.
   [[nodiscard]] static std::string fault_of(Snapshots window, const WindowFit& fit, double tolerated) {
     if (fit.root.size() == 0) return "the equation's solution overflows";
-    if (fit.prior.noise > std::max(negligible_misfit, tolerated * fit.change) &&
-        residual_correlation(window, fit.residuals) > 0) {
-      return fmt::format(
-          "the equation does not explain the data: it leaves a pattern of {:.2g} % of the field's spread",
-          100 * fit.prior.noise);
-    }
-    if (fit.ill_posed)
-      return "the best fit makes the equation ill-posed, as negative diffusion does; a term may be wrong, or "
-             "too weak to see";
+    if (fit.prior.noise > std::max(negligible_misfit, tolerated * fit.change) && residual_correlation(window, fit.residuals) > 0)
+      return fmt::format("the equation does not explain the data: it leaves a pattern of {:.2g} % of the field's spread", 100 * fit.prior.noise);
+    if (fit.ill_posed) return "the best fit makes the equation ill-posed, as negative diffusion does; a term may be wrong, or too weak to see";
     return fit.converged ? "" : "the fit did not converge";
   }
 
-  WindowFit open_window(Snapshots window) {
-    const std::size_t smoothed = window[0].x.size() < fewest_points ? std::max(fewest_points, window.size() / 4) : 1;
-    const std::size_t front = std::min(enough_snapshots(window, smoothed, 1), window.size() - 1);
-    const std::array ends{merged(window.first(front)), merged(window.last(std::min(front, window.size() - front)))};
-    const PlainFit before = fit_plain(ends[0], setting_.record, setting_.box);
-    WindowFit start;
-    start.estimate = {before.weights, result_.knowledge.mean};
-    start.prior = before.prior;
-    start.prior.noise = std::max(before.prior.noise, 0.01);
-    std::vector guesses{result_.knowledge.mean};
-    if (result_.windows == 0) {
-      guesses = first_guesses(setting_, unknowns_, ends, before.weights,
-                              fit_plain(ends[1], setting_.record, setting_.box, least_noise, before.prior).weights);
+  /// Where the fields were smoothed in time too, an equation must do about as well as that.
+  [[nodiscard]] std::string fault_beside(const WindowStart& start, const WindowFit& fit) const {
+    for (Index field = 0; field < start.plain_errors.size() && !starts_from_ends(setting_); ++field) {
+      const double own = fit.prior.noise * fit.estimate.noise_shares[field];
+      if (own > std::max(50 * negligible_misfit, 2.5 * start.plain_errors[field]) && std::isfinite(start.plain_errors[field]))
+        return fmt::format("the equation does not explain the data: it leaves {:.2g} % of a field's spread, and a fit without it {:.2g} %", 100 * own, 100 * start.plain_errors[field]);
     }
+    return "";
+  }
 
+  WindowFit open_window(Snapshots window) {
     WindowFit best;
+    best_fault_ = "none tried";
+    const bool has_hidden = hidden_.readings.empty() && std::ranges::any_of(setting_.evolution.components, [&, c = 0](const equation::Expression& field) mutable {
+      return setting_.scales[c++].points == 0 && field.axes().empty();
+    });
+    // A field that nothing tells is tried at several sizes.
+    for (const double multiple : {1.0, 0.1, 10.0}) {
+      Snapshot hidden = hidden_;
+      for (std::size_t c = 0; c < setting_.components() && hidden_.readings.empty(); ++c) {
+        const Readings* stated = window[0].find(c);
+        hidden.readings.push_back(across(setting_, c));
+        hidden.readings.back().value.setConstant(stated != nullptr ? stated->value.mean() : multiple * setting_.scales[c].mean);
+      }
+      try_guesses(window, WindowStart(setting_, window, hidden), best);
+      if (!has_hidden || best_fault_.empty()) break;
+    }
+    result_.fault = best_fault_;
+    return best;
+  }
+
+  void try_guesses(Snapshots window, const WindowStart& start, WindowFit& best) {
+    std::vector<Vector> guesses{result_.knowledge.mean};
+    if (result_.windows.empty()) {
+      guesses = start.guesses();
+      const Eigen::ArrayXd logarithms = start.plain_errors.array().log();
+      result_.plain_noise = std::exp(logarithms.isFinite().select(logarithms, 0).sum() / static_cast<double>(logarithms.isFinite().count()));
+    }
     for (std::size_t tried = 0; tried < guesses.size(); ++tried) {
-      start.estimate.lambda = guesses[tried];
-      const WindowFit fit = fit_window(setting_, window, result_.knowledge, start, report_);
-      const std::string fault = fault_of(window, fit, setting_.box.gap > 0 ? open_end_misfit : 0);
-      report_.detail("start {}: log evidence {:.1f}{}{}", tried + 1, fit.log_evidence, fault.empty() ? "" : "; ",
-                     fault);
-      const bool same_again =
-          tried > 0 && best.root.size() > 0 && (best.root * (fit.estimate.lambda - best.estimate.lambda)).norm() < 5;
-      if (tried == 0 ||
-          std::pair(fault.empty(), fit.log_evidence) > std::pair(result_.fault.empty(), best.log_evidence)) {
+      WindowFit fit = start.fit;
+      fit.estimate.lambda = guesses[tried];
+      fit = fit_window(setting_, window, result_.knowledge, fit, report_);
+      std::string fault = fault_of(window, fit, setting_.box.gap > 0 && !setting_.on_mesh ? open_end_misfit : 0);
+      if (fault.empty()) fault = fault_beside(start, fit);
+      report_.detail("start {}: log evidence {:.1f}{}{}", tried + 1, fit.log_evidence, fault.empty() ? "" : "; ", fault);
+      const bool same_again = tried > 0 && best.root.size() > 0 && (best.root * (fit.estimate.lambda - best.estimate.lambda)).norm() < 5;
+      if (best.estimate.sizes.empty() || std::pair(fault.empty(), fit.log_evidence) > std::pair(best_fault_.empty(), best.log_evidence)) {
         best = fit;
-        result_.fault = fault;
+        best_fault_ = fault;
       }
       // Much noise can hide that a fit is a poor local one, so it gets a rival.
-      if (same_again || (result_.fault.empty() && (tried > 0 || best.prior.noise < 0.02))) break;
+      if (same_again || (best_fault_.empty() && (tried > 0 || best.prior.noise < 0.02 || !starts_from_ends(setting_)))) break;
     }
-    return best;
   }
 
   void grow_window(Snapshots rest, std::size_t& length, WindowFit& fit) {
     while (length < std::min(rest.size(), longest_) && fit.amplification < most_amplification) {
       // Once λ is known, the state alone needs fewer stages.
-      std::size_t wanted = std::min({(result_.windows == 0 ? 3 : 9) * length, rest.size(), longest_});
+      std::size_t wanted = std::min({(result_.windows.empty() ? 3 : 9) * length, rest.size(), longest_});
       if (wanted + 1 == rest.size()) wanted = rest.size();  // a snapshot alone would tell nothing
       report_.detail("snapshots from t = {:.6g} to {:.6g}", rest[0].time, rest[wanted - 1].time);
       const WindowFit longer = fit_window(setting_, rest.first(wanted), result_.knowledge, fit, report_);
       const double chance = 1.05 + 3 / std::sqrt(static_cast<double>(fit.residuals.size()));  // in the noise's estimate
-      if (fault_of(rest.first(wanted), longer, 0).empty() &&
-          longer.prior.noise < std::max(chance * fit.prior.noise, negligible_misfit)) {
+      if (fault_of(rest.first(wanted), longer, 0).empty() && longer.prior.noise < std::max(chance * fit.prior.noise, negligible_misfit)) {
         fit = longer;
         length = wanted;
       } else {
@@ -177,24 +192,22 @@ class RecordFitter {
 
   /// A right equation has the same coefficients in every window.
   void check_agreement(const WindowFit& fit) {
-    if (result_.windows == 0 || fit.prior.noise <= negligible_misfit || !result_.fault.empty()) return;
+    if (result_.windows.empty() || fit.prior.noise <= negligible_misfit || !result_.fault.empty()) return;
     const double shift = (result_.knowledge.root * (fit.estimate.lambda - result_.knowledge.mean)).norm();
-    if (shift > 6 + std::sqrt(static_cast<double>(unknowns_.size()))) {
-      result_.fault = "the equation does not explain the data: its coefficients change along the record";
-    }
+    if (shift > 6 + std::sqrt(static_cast<double>(fit.root.rows())))
+      result_.fault = "the equation does not explain the data: its coefficients change along the record, or between experiments";
   }
 
   const FlowSetting& setting_;
-  const std::vector<equation::Unknown>& unknowns_;
   const Report& report_;
   RecordFit result_;
-  std::size_t longest_ = std::numeric_limits<std::size_t>::max();  // snapshots in a window
+  Snapshot hidden_;
+  std::string best_fault_;
+  std::size_t longest_ = SIZE_MAX;  // snapshots in a window
 };
 
 }  // namespace
 
-RecordFit fit_record(const FlowSetting& setting, const std::vector<equation::Unknown>& unknowns, const Report& report) {
-  return RecordFitter(setting, unknowns, report).run();
-}
+RecordFit fit_record(const FlowSetting& setting, const Record& record, const Report& report) { return RecordFitter(setting, report).run(record); }
 
 }  // namespace backsolve::physics

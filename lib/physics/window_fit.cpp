@@ -1,4 +1,3 @@
-#include <backsolve/integrate/tangents.hpp>
 #include <backsolve/physics/window_fit.hpp>
 
 namespace backsolve::physics {
@@ -6,15 +5,19 @@ namespace {
 
 constexpr std::size_t most_iterations = 40;
 constexpr std::size_t patience = 12;
+/// The most that one field's relative noise is taken to exceed another's.
+constexpr double widest_shares = 30;
 
 double rms(const Vector& values) { return values.norm() / std::sqrt(static_cast<double>(values.size())); }
 
 class WindowFitter {
  public:
-  WindowFitter(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known, WindowFit start)
+  WindowFitter(const FlowSetting& setting, Snapshots window, const Knowledge& known, WindowFit start)
       : setting_(setting), flow_(setting, window), known_(known), fit_(std::move(start)) {
-    for (const Snapshot& snapshot : window) points_ += snapshot.x.size();
-    limit_ = mode_limit(std::min(points_ / 2, 4 * window[0].x.size() + 40), setting.box);
+    for (const Snapshot& snapshot : window) points_ += snapshot.size();
+    const auto components = static_cast<Index>(setting.components());
+    limits_.assign(components, setting.evolution.dimensions == 0 ? 1 : mode_limit(std::min(points_ / 2, 4 * window[0].size() + 40) / components, setting.box));
+    limits_.resize(setting.scales.size(), std::min<std::size_t>(mode_limit(std::ssize(window) / 2, time_box(window)), 150));
   }
 
   /// The joint mode favours flows that stretch the state, since those reach the data with smaller weights. Integrating
@@ -29,8 +32,10 @@ class WindowFitter {
     for (Index p = 0; p < lambda.size(); ++p) {
       constexpr double share = 0.1;
       const auto [weights, coefficients] = centre.ridge_step(p);
-      const Posterior beside =
-          posterior_at({fit_.estimate.weights + share * weights, fit_.estimate.lambda + share * coefficients});
+      Estimate moved = fit_.estimate;
+      moved.weights += share * weights;
+      moved.lambda += share * coefficients;
+      const Posterior beside = posterior_at(moved);
       const double slope = (beside.log_weight_precision() - centre.log_weight_precision()) / share;
       if (std::abs(slope) < 5) lambda -= slope * coefficients;  // beyond that, the Gaussian picture has failed
     }
@@ -45,7 +50,7 @@ class WindowFitter {
       const LinearModel linear = flow_.linearise(fit_.estimate, fit_.residuals, fit_.resolution);
       if (!linear.factor.allFinite()) break;
       // The noise falls no faster than the true misfit, or the steps would trust a linearisation that does not hold.
-      const double floor = std::max(least_noise, (damping_ > 0 ? 0.5 : 0.1) * rms(fit_.residuals));
+      const double floor = std::max(setting_.noise_floor(), (damping_ > 0 ? 0.5 : 0.1) * rms(fit_.residuals));
       const double old_noise = fit_.prior.noise;
       const Knowledge relative{known_.mean - fit_.estimate.lambda, known_.root};
       Posterior posterior = fit_prior(linear, relative, floor, 2, fit_.prior);
@@ -58,11 +63,12 @@ class WindowFitter {
       const double gain = descend(linear, relative, held, posterior);
       report.detail(
           "iteration {}: noise {:.3g}, misfit {:.3g}, {:.3g} standard errors to go, damping {:.1g}; {} "
-          "modes, steps of {:.3g}",
-          fit_.iterations, fit_.prior.noise, rms(fit_.residuals), movement, damping_, fit_.resolution.modes,
+          "modes or nodes, steps of {:.3g}",
+          fit_.iterations, fit_.prior.noise, rms(fit_.residuals), movement, damping_, fit_.resolution.size,
           fit_.resolution.step);
 
-      const bool noise_settled =
+      const bool shares_settled = update_shares(linear, posterior);
+      const bool noise_settled = shares_settled &&
           std::abs(std::log(fit_.prior.noise / old_noise)) < 0.1 && rms(fit_.residuals) < 1.2 * fit_.prior.noise;
       const bool arrived = noise_settled && ((movement < 0.2 && gain < 2) || (movement < 0.02 && damping_ == 0));
       stalls = gain < 0.3 && !arrived ? stalls + 1 : 0;
@@ -97,12 +103,36 @@ class WindowFitter {
 
   /// Gives the state the weights that its prior needs, and the flow a resolution whose error is far below the noise.
   bool resolve() {
-    const auto count = static_cast<Index>(integrate::weight_count(fit_.prior.modes_that_matter(points_, limit_)));
-    fit_.estimate.weights.conservativeResizeLike(Vector::Zero(count));
+    Sizes sizes;
+    for (std::size_t field = 0; field < limits_.size(); ++field) {
+      const double noise = fit_.prior.noise * fit_.estimate.noise_shares.minCoeff();
+      sizes.push_back(integrate::weight_count(fit_.prior.spectra[field].modes_that_matter(points_, noise, limits_[field])));
+    }
+    fit_.estimate.resize(sizes);
     const std::optional<Vector> residuals =
         flow_.resolve(fit_.estimate, discretisation_share() * fit_.prior.noise, fit_.resolution);
     if (residuals) fit_.residuals = *residuals;
     return residuals.has_value();
+  }
+
+  /// Moves each field's share of the noise to what its own rows show, with their geometric mean kept. True if they are there.
+  bool update_shares(const LinearModel& linear, const Posterior& posterior) {
+    Vector& shares = fit_.estimate.noise_shares;
+    Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(shares.size());
+    Eigen::ArrayXd wanted = counts;
+    for (Index field = 0; field < std::ssize(linear.fields); ++field) {
+      if (linear.fields[field].observations < 10) continue;
+      counts[field] = static_cast<double>(linear.fields[field].observations);
+      wanted[field] = std::log(shares[field] * std::max(posterior.noise_of(linear.fields[field]), 1e-300));
+    }
+    // Misfit that the next steps will remove says nothing of the noise.
+    if ((counts > 0).count() < 2 || rms(fit_.residuals) > 1.5 * fit_.prior.noise || fit_.prior.noise < negligible_misfit || fit_.iterations > patience) return true;
+    wanted = wanted.max((counts > 0).select(wanted, -infinity).maxCoeff() - std::log(widest_shares));
+    wanted = (counts > 0).select(wanted - (counts * wanted).sum() / counts.sum(), 0);
+    const Eigen::ArrayXd moves = wanted - shares.array().log();
+    if ((moves.abs() * counts.sqrt()).maxCoeff() < 1.5) return true;  // within chance
+    shares = wanted.exp();
+    return false;
   }
 
   /// A step that fails may come from derivatives that are too coarse.
@@ -115,7 +145,7 @@ class WindowFitter {
 
   [[nodiscard]] double cost(const Estimate& estimate, const Vector& residuals) const {
     return residuals.squaredNorm() / square(fit_.prior.noise) +
-           estimate.weights.cwiseQuotient(fit_.prior.deviations(estimate.weights.size())).squaredNorm() +
+           estimate.weights.cwiseQuotient(fit_.prior.deviations(estimate.sizes)).squaredNorm() +
            (known_.root * (estimate.lambda - known_.mean)).squaredNorm();
   }
 
@@ -143,8 +173,9 @@ class WindowFitter {
       const Posterior target =
           damping_ > 0 ? Posterior(linear, fit_.prior, relative, {damping_, fit_.estimate.weights, held}) : undamped;
       const double share = std::ldexp(1.0, -std::max(0, attempt - 3));
-      Estimate trial{fit_.estimate.weights + share * (target.weights() - fit_.estimate.weights),
-                     bounded(fit_.estimate.lambda + share * target.coefficient_step())};
+      Estimate trial = fit_.estimate;
+      trial.weights += share * (target.weights() - trial.weights);
+      trial.lambda = bounded(trial.lambda + share * target.coefficient_step());
       std::optional<Vector> residuals = flow_.residuals(trial, fit_.resolution);
       const auto achieved = [&] { return residuals ? present - cost(trial, *residuals) : -infinity; };
       // Early attempts must deliver a fair part of the promise, or a better one may follow.
@@ -156,7 +187,8 @@ class WindowFitter {
         const LinearModel there = flow_.linearise(trial, *residuals, fit_.resolution);
         const Posterior next(there, fit_.prior, {known_.mean - trial.lambda, known_.root},
                              {std::max(damping_, 10.0), trial.weights, held});
-        trial = {next.weights(), bounded(trial.lambda + next.coefficient_step())};
+        trial.weights = next.weights();
+        trial.lambda = bounded(trial.lambda + next.coefficient_step());
         residuals = flow_.residuals(trial, fit_.resolution);
       }
       const double gain = achieved();
@@ -174,20 +206,20 @@ class WindowFitter {
   Flow flow_;
   const Knowledge& known_;
   WindowFit fit_;
-  std::size_t points_ = 0;
-  std::size_t limit_ = 0;
+  Index points_ = 0;
+  std::vector<std::size_t> limits_;  // of each series' modes
   double damping_ = 0;
   int sharpenings_ = 0;
 };
 
 }  // namespace
 
-WindowFit fit_window(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known,
+WindowFit fit_window(const FlowSetting& setting, Snapshots window, const Knowledge& known,
                      WindowFit start, const Report& report) {
   return WindowFitter(setting, window, known, std::move(start)).run(report);
 }
 
-Vector marginal_estimate(const FlowSetting& setting, std::span<const Snapshot> window, const Knowledge& known,
+Vector marginal_estimate(const FlowSetting& setting, Snapshots window, const Knowledge& known,
                          const WindowFit& fit) {
   // The shift, in standard errors, is about the noise times the root of the number of weights, and less for long
   // windows.

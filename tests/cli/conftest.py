@@ -16,12 +16,11 @@ def run(tmp_path, monkeypatch):
 
     def pipeline(command, status=0):
         done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", command],
+            ["timeout", os.environ.get("BACKSOLVE_TEST_SECONDS", "300"), "bash", "-o", "pipefail", "-c", command],
             capture_output=True,
             text=True,
             errors="replace",
             stdin=subprocess.DEVNULL,
-            timeout=300,
         )
         assert done.returncode == status, f"{command}\n{done.stderr}"
         return done

@@ -119,7 +119,7 @@ PUBLISHED = {
 }
 
 
-def identify_pairs(shell, data, name, noise, pairs, seed):
+def identify_pairs(shell, data, name, noise, pairs, seed, options=""):
     """Errors in per cent and in standard errors, (pair, coefficient), over random neighbouring snapshots."""
     file, field, times, equation, truth, counts, _ = PUBLISHED[name]
     stored = scipy.io.loadmat(data / "equations" / file)
@@ -128,7 +128,7 @@ def identify_pairs(shell, data, name, noise, pairs, seed):
     fits = []
     for row in random.integers(len(t) - 1, size=pairs):
         write_snapshots("pair.csv", t, x, u, (row, row + 1), counts, noise, random)
-        fits.append(table(shell(f"hpm-identify pair.csv -e '{equation}' --format csv || test $? = 3")))
+        fits.append(table(shell(f"hpm-identify pair.csv -e '{equation}' {options} --format csv || test $? = 3")))
     errors = np.array([fit["estimate"] for fit in fits]) - truth
     return 100 * abs(errors) / truth, abs(errors) / np.array([fit["std"] for fit in fits])
 
@@ -144,3 +144,12 @@ def parameters(path):
     """Each name's estimate and standard error."""
     columns = [read(path, name) for name in ("parameter", "estimate", "std")]
     return {name.decode(): (estimate, std) for name, estimate, std in zip(*columns, strict=True)}
+
+
+def viscous_burgers(t, x, viscosity=0.01 / np.pi):
+    """From -sin(pi x), by the transform of Cole and Hopf."""
+    shifts = np.sqrt(4 * viscosity * t)[..., None] * np.linspace(-12, 12, 601)
+    phases = np.pi * (x[..., None] - shifts)
+    exponents = -np.cos(phases) / (2 * np.pi * viscosity) - np.linspace(-12, 12, 601) ** 2
+    weights = np.exp(exponents - exponents.max(-1, keepdims=True))
+    return -(np.sin(phases) * weights).sum(-1) / weights.sum(-1)

@@ -41,6 +41,7 @@ def test_every_example_runs(run):
     age = np.arange(0, 2000, 25)
     write_table("train.csv", age=age, load=np.cos(age), strength=np.sin(age / 58) + age / 999 + np.cos(age) / 9)
     write_table("runs.csv", x=age / 2000, level=1 + (age % 250 == 0), y=np.sin(age / 300) * (1 + (age % 250 == 0)))
+    write_table("initial.csv", x=age / 1000 - 1, u=np.exp(-((age / 1000 + 1) ** 2)))
     run("cp train.csv test.csv; gp-fit train.csv --kernel se -o gp.h5")
     Path("photo.jpg").write_bytes(flir_jpeg(np.loadtxt("export.csv", delimiter=",")))
     Path("sources.csv").write_text("x,y,z,level\n0,0,1,80\n")

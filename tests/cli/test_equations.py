@@ -49,8 +49,11 @@ def test_problems_that_cannot_be_solved(run, refuses):
     refuses(f"pde-solve -e 'u_t = 2u; {start}'", "did you mean 2*u", 2)
     refuses(f"pde-solve -e 'u_t = nu*u_xx; {start}; {CIRCLE}'", "'nu' has no value", 2)
     refuses(f"pde-solve -e 'u_t = u_xx; {CIRCLE}'", "needs one initial condition")
-    refuses(f"pde-solve -e 'u_t = u_xx; {start}; x in [0, 1]; t in [0, 1]'", "periodic x")
-    refuses(f"pde-solve -e 'u_t = u_yy; {start}; {CIRCLE}'", "other coordinates")
+    refuses(f"pde-solve -e 'u_t = u_xx; {start}; x in [0, 1]; t in [0, 1]'", "u needs a condition at x = 0")
+    refuses(f"pde-solve -e 'u_t = u_x; {start}; u = 0 at boundary; x in [0, 1]; t in [0, 1]'", "need 1 condition")
+    refuses(f"pde-solve -e 'u_t = u_zz; {start}; {CIRCLE}'", "other coordinates")
+    refuses(f"pde-solve -e 'u_t = w_xx; w = u^3; {start}; {CIRCLE}'", "let w")
+    refuses("pde-solve -e 'u_t = u^2; u = 1 at t = 0; t in [0, 2]'", "blows up or stops being real near t = 1")
     refuses(f"pde-solve -e 'u_t = u_xx; {start}; {CIRCLE}' --grid x=0:1:1e-7,t=0:1:1e-7", "GB of memory")
 
 
@@ -196,7 +199,7 @@ def test_chaotic_record_from_sparse_noisy_points(run):
 def test_bad_input(run, refuses, burgers):
     refuses("hpm-identify s.csv -e 'w_t = a*w_xx'", "no column 'w'")
     refuses("hpm-identify s.csv -e 'u_t = u_xx'", "no unknown")
-    refuses("hpm-identify s.csv -e 'u_tt = a*u_xx'", "outside this method")
+    refuses("hpm-identify s.csv -e 'u_tt = a*u_xx' --scheme midpoint", "needs u_t as a column")
     refuses(f"field-convert s.csv --select t=2 | hpm-identify -e '{BURGERS}'", "two times")
     scipy.io.savemat("a.mat", {"u": np.ones((20, 3)) * (1 + 1j), "x": np.arange(20), "t": np.arange(3)})
     refuses(f"hpm-identify a.mat:u -e '{BURGERS}'", "no coordinates")

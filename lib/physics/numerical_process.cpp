@@ -1,0 +1,77 @@
+#include <backsolve/physics/numerical_process.hpp>
+
+namespace backsolve::physics {
+namespace {
+
+using numeric::view;
+
+/// The points are so dense that only a little more than the least jitter keeps a step's rounding errors from growing.
+constexpr double step_jitter = 1e-13;
+
+/// The neural-network kernel can follow a shock, which only a nonlinear equation makes.
+bool may_steepen(const StepSetting& setting) { return !setting.evolution.is_linear() && setting.region.axes.size() == 1; }
+
+}  // namespace
+
+NumericalProcess::NumericalProcess(const StepSetting& setting, const Tableau& tableau, const std::string& kernel, std::size_t points, UncertainState& state)
+    : setting_(setting), kernel_(kernel_in(setting.region, !kernel.empty() ? kernel : may_steepen(setting) ? "nn" : "se")),
+      stages_(setting.evolution, setting.region, tableau, kernel_.kernel), is_lagged_(tableau.lags_factors) {
+  if (setting.evolution.needs_waves()) integrate::out_of_reach("this scheme takes no fractional derivative; leave out --scheme");
+  if (points == 0) points = setting.region.axes.size() == 2 ? 13 : may_steepen(setting) ? 161 : 60;
+  require_memory(40 * square(std::pow(points, setting.region.axes.size()) * static_cast<double>(stages_.stages() * setting.components())), "--points");
+  const std::size_t size = std::max<std::size_t>(setting.boxes.empty() ? points : points / 3, 5);
+  state.move_to(discretise(setting.evolution, setting.region, setting.boxes, size), size);
+
+  const Matrix& nodes = state.space->nodes();
+  const Vector values = at_nodes(*state.space, state.mean);
+  std::vector<std::optional<Smoother>> plain;
+  for (Index c = 0; c < setting.components(); ++c)
+    plain.emplace_back(Smoother({0, nodes, values.segment(c * nodes.rows(), nodes.rows()), Vector::Ones(nodes.rows())}, space_names(nodes.cols()), kernel_));
+  about_ = stages_.about({plain});
+  stages_.start_from(plain, data_of(stages_.points(nodes, about_), values));
+}
+
+gp::Data NumericalProcess::data_of(const Matrix& points, const Vector& values) const {
+  const Index count = points.rows();
+  gp::Data data;
+  for (std::size_t stage = 0; stage < stages_.stages(); ++stage) {
+    for (Index c = 0; c < setting_.components(); ++c) data.push_back({stages_.before(c, stage), points, values.segment(c * count, count), Vector::Zero(count), Vector::Ones(count)});
+  }
+  for (std::size_t stage = 0; stage < stages_.stages(); ++stage) {
+    for (std::size_t w = 0; w < setting_.region.walls.size(); ++w) {
+      const std::vector<Index> on = wall_nodes(setting_.region, setting_.region.walls[w], points);
+      const Vector zeros = Vector::Zero(std::ssize(on));
+      data.push_back({stages_.wall(w, stage), points(on, Eigen::indexing::all), zeros, zeros, zeros});
+    }
+  }
+  return data;
+}
+
+void NumericalProcess::step(UncertainState& state, double length) {
+  const Matrix& nodes = state.space->nodes();
+  const Vector values = at_nodes(*state.space, state.mean);
+  const bool is_linear = setting_.evolution.is_linear();
+  stages_.set_times(state.time, length);
+  Matrix points;
+  std::shared_ptr<const gp::Posterior> posterior;
+  // Newton's rule about the last step's stages is of second order; a further round serves the fourth.
+  for (std::size_t round = 0; round < (is_linear || is_lagged_ ? 1 : stages_.stages()); ++round) {
+    points = stages_.points(nodes, about_);
+    const gp::Data data = data_of(points, values);
+    // The hyperparameters drift slowly, so they are trained only now and then.
+    if (round == 0 && steps_ % (is_linear ? 20 : 4) == 0)
+      stages_.model = gp::train(stages_.model, data, {.jitter = step_jitter, .evaluations = steps_ == 0 ? 25U : 4U}).model;
+    posterior = std::make_shared<gp::Posterior>(stages_.model, data, gp::ParameterErrors(), step_jitter);
+    about_ = stages_.about(posterior);
+  }
+  std::vector<gp::Sites> sites;
+  for (Index c = 0; c < setting_.components(); ++c) sites.emplace_back(stages_.functional(stages_.after(c)), points, stages_.model.parameters);
+  const auto [mean, covariance] = posterior->joint(sites, at_nodes(*state.space, state.root).replicate(static_cast<Index>(stages_.stages()), 1));
+  if (!(mean.cwiseAbs().maxCoeff() < 1e8 * (values.cwiseAbs().maxCoeff() + 1))) fail("the solution blows up near t = {:.4g}; try a shorter --dt", state.time);
+  state.mean = from_nodes(*state.space, mean);
+  state.root = from_nodes(*state.space, compact_root(covariance, mean, setting_.components()));
+  state.time += length;
+  ++steps_;
+}
+
+}  // namespace backsolve::physics
