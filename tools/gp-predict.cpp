@@ -43,7 +43,7 @@ To compare with new measurements, add their noise with --observed.)",
       fail_usage("the model and the table cannot both be standard input");
     options.seed = session.seed();
     const gp::StoredModel stored = *session.read_file(model, gp::read_model, cli::Session::History::carried);
-    session.write(grid ? gp::predict(stored, *grid, options, session.report())
+    session.write(grid ? at_place("--grid", [&] { return gp::predict(stored, *grid, options, session.report()); })
                        : gp::predict(stored, session.read(), options, session.report()));
   });
 }

@@ -4,9 +4,10 @@
 using namespace backsolve;
 
 int main(int argc, char** argv) {
-  cli::Tool tool({.name = "hpm-identify",
-                  .summary = "estimate the coefficients of an equation from snapshots, with standard errors",
-                  .description = R"(
+  cli::Tool tool(
+      {.name = "hpm-identify",
+       .summary = "estimate the coefficients of an equation from snapshots, with standard errors",
+       .description = R"(
 The equations are evolution equations: ordinary, on a line or in the plane, one or several, real or complex, of any order in time.
 Each name without a value is an unknown coefficient. It needs no starting guess, at any scale of units.
 
@@ -20,20 +21,23 @@ models of M. Raissi, on pairs of snapshots. In the plane midpoint is the default
 
 The result is the table parameter, estimate, std, whose errors include the time step's. The status is 3 if the equations do not
 explain the data, or the data cannot tell coefficients apart.)",
-                  .inputs = cli::Inputs::many,
-                  .output = cli::Output::table,
-                  .examples = {{"From scattered snapshots",
-                                "hpm-identify snapshots.csv -e 'u_t + a*u*u_x = b*u_xx' -o coefficients.h5"},
-                               {"With the smoothed field, by one step of backward Euler", "hpm-identify snapshots.csv -e 'u_t + a*u*u_x = b*u_xx' --scheme backward-euler --smooth -o fit.h5"},
-                               {"From a whole record in a MATLAB file",
-                                "field-convert burgers.mat:usol --axes x,t --rename usol=u | hpm-identify -e "
-                                "'u_t + a*u*u_x = b*u_xx' --format csv"}},
-                  .see_also = {"backsolve-equations(5)", "pde-solve(1)", "backsolve-evolution(7)"}});
+       .inputs = cli::Inputs::many,
+       .output = cli::Output::table,
+       .examples =
+           {{"From scattered snapshots", "hpm-identify snapshots.csv -e 'u_t + a*u*u_x = b*u_xx' -o coefficients.h5"},
+            {"With the smoothed field, by one step of backward Euler",
+             "hpm-identify snapshots.csv -e 'u_t + a*u*u_x = b*u_xx' --scheme backward-euler --smooth -o fit.h5"},
+            {"From a whole record in a MATLAB file",
+             "field-convert burgers.mat:usol --axes x,t --rename usol=u | hpm-identify -e "
+             "'u_t + a*u*u_x = b*u_xx' --format csv"}},
+       .see_also = {"backsolve-equations(5)", "pde-solve(1)", "backsolve-evolution(7)"}});
   cli::ProblemArguments problem;
   problem.declare(tool);
   physics::IdentifyOptions options;
-  tool.choice<physics::IdentifyScheme>("--scheme", physics::identify_scheme_names, options.scheme, "Default: the first of these that the problem allows.");
-  tool.option("--experiment", "NAME", options.experiment, "The column that tells runs apart. Default: experiment, if there is one.");
+  tool.choice<physics::IdentifyScheme>("--scheme", physics::identify_scheme_names, options.scheme,
+                                       "Default: the first of these that the problem allows.");
+  tool.option("--experiment", "NAME", options.experiment,
+              "The column that tells runs apart. Default: experiment, if there is one.");
   tool.flag("--smooth", options.smooth, "Add each field and its _std, at the times of the data.");
   tool.option("--grid", "x=FIRST:LAST:STEP,...", options.grid, parse_grid, "The same, at these places or times.");
 

@@ -18,7 +18,9 @@ never do, as at a shock or in long chaos, the status is 3.)",
                   .examples = {{"Viscous Burgers",
                                 "pde-solve -e 'u_t + u*u_x = 0.1*u_xx; x in [-8, 8] periodic; t in [0, 10]; u = "
                                 "exp(-(x+2)^2) at t = 0' -o burgers.h5"},
-                               {"A rod that is heated at one end", "pde-solve -e 'T_t = 1e-4*T_xx; x in [0, 0.3]; t in [0, 600]; T = 20 at t = 0; T_x = -500 at x = 0; T = 20 at x = 0.3' -o rod.h5"},
+                               {"A rod that is heated at one end",
+                                "pde-solve -e 'T_t = 1e-4*T_xx; x in [0, 0.3]; t in [0, 600]; T = 20 at t = 0; T_x = "
+                                "-500 at x = 0; T = 20 at x = 0.3' -o rod.h5"},
                                {"From a file, at chosen points",
                                 "pde-solve -f kdv.pde --grid x=-20:20:0.25,t=0:2:0.5 | field-plot -o kdv.png"}},
                   .see_also = {"backsolve-equations(5)", "hpm-identify(1)"}});

@@ -137,7 +137,7 @@ numeric::Expansion Bound::operator()(const Model& model, const InducingPoints& i
 
 namespace {
 
-void improve(Trained& trained, InducingPoints& inducing, const Data& data, bool moves_points, double evaluations,
+void improve(Trained& trained, const Vector& curvatures, InducingPoints& inducing, const Data& data, bool moves_points, double evaluations,
              Report& report) {
   Model& model = trained.model;
   const FreeParameters free(model.parameters);
@@ -145,10 +145,7 @@ void improve(Trained& trained, InducingPoints& inducing, const Data& data, bool 
   const auto rows = static_cast<double>(total_size(data));
   // Variables are scaled to a like curvature: the parameters by that of the earlier fit, and Z by the rows that a point
   // has.
-  const Vector scales = (trained.curvature.diagonal() * rows / static_cast<double>(trained.rows))
-                            .cwiseSqrt()
-                            .cwiseInverse()
-                            .cwiseMin(0.1);
+  const Vector scales = (curvatures(free.indices) * rows / static_cast<double>(trained.rows)).cwiseSqrt().cwiseInverse().cwiseMin(0.1);
   const Matrix start = inducing.points;
   Matrix strides(size, model.inputs());
   for (Index j = 0; j < size; ++j) strides.row(j) = lengths_of(model, inducing.processes[j], start);
@@ -182,15 +179,21 @@ void improve(Trained& trained, InducingPoints& inducing, const Data& data, bool 
 }  // namespace
 
 void train_on_bound(Trained& trained, InducingPoints& inducing, const Data& data, bool moves_points, Report& report) {
+  Vector curvatures = Vector::Zero(std::ssize(trained.model.parameters));
+  curvatures(FreeParameters(trained.model.parameters).indices) = trained.curvature.diagonal();
+  // A level that the exact fit has seen whole is known better from there.
+  const Parameters before = trained.model.parameters;
+  for (Parameter& parameter : trained.model.parameters) parameter.fixed |= parameter.owner > 0 && data[parameter.owner].size() < scarce_rows;
   move_remainder(Remainder::into_noise, trained.model, inducing, data);
   // Most of the way is covered on few rows. Few points make a step cheap, and each of them matter, so they get more.
   const Index size = inducing.points.rows();
   const double effort = std::clamp(512 / static_cast<double>(size), 1.0, 6.0);
   const Index few = std::max<Index>(3000, 16 * size);
   const bool has_stages = total_size(data) > 2 * few;
-  if (has_stages) improve(trained, inducing, first_rows(data, few), moves_points, 38 * effort, report);
-  improve(trained, inducing, data, moves_points, (has_stages ? 9 : 40) * effort, report);
+  if (has_stages) improve(trained, curvatures, inducing, first_rows(data, few), moves_points, 38 * effort, report);
+  improve(trained, curvatures, inducing, data, moves_points, (has_stages ? 9 : 40) * effort, report);
   move_remainder(Remainder::out_of_noise, trained.model, inducing, data);
+  for (std::size_t p = 0; p < before.size(); ++p) trained.model.parameters[p].fixed = before[p].fixed;
 }
 
 }  // namespace backsolve::gp

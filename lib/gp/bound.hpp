@@ -21,6 +21,9 @@ class Bound {
   std::vector<Matrix> features_;
 };
 
+/// Fewer rows than this leave a level of fidelity as the exact fit had it.
+inline constexpr Index scarce_rows = 100;
+
 /// Trains the free parameters of a fit to fewer rows on the bound, and Z with them if `moves_points`.
 void train_on_bound(Trained& trained, InducingPoints& inducing, const Data& data, bool moves_points, Report& report);
 

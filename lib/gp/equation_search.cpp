@@ -53,15 +53,14 @@ class Scan {
     });
   }
 
-  /// Leaves the best of the trials applied, if it gains more than rounding, and returns their costs.
-  std::vector<double> try_all(const std::vector<double>& trials, double present,
-                              const std::function<void(double)>& apply) {
-    double least = cost() - 0.1;
+  /// Leaves the best of the trials applied, where each must gain `margin` on those before, and returns their costs.
+  std::vector<double> try_all(const Data& rows, double margin, const std::vector<double>& trials, double present, const std::function<void(double)>& apply) {
+    double least = likelihood_(model_, rows, -infinity).value;
     std::vector<double> costs;
     for (const double trial : trials) {
       apply(trial);
-      costs.push_back(cost());
-      if (costs.back() < least) std::tie(least, present) = std::pair(costs.back(), trial);
+      costs.push_back(likelihood_(model_, rows, -infinity).value);
+      if (costs.back() < least - margin) std::tie(least, present) = std::pair(costs.back(), trial);
     }
     apply(present);
     return costs;
@@ -73,13 +72,23 @@ class Scan {
     std::vector<double> factors{0.3, 3};
     for (int power = 1; power <= reach; ++power)
       factors.insert(factors.end(), {std::pow(10, power), std::pow(10, -power)});
-    try_all(factors, 1, [&](double factor) {
+    // Constraints only ever ask for more, so they decide only where the data does not.
+    Data measured = data_;
+    std::erase_if(measured, [](const Batch& batch) { return batch.is_given; });
+    const auto holds_field = [&](const Batch& batch) {
+      return std::ranges::count(model_.channels[batch.channel].functional->form.terms, field, &Term::process) > 0;
+    };
+    try_all(std::ranges::any_of(measured, holds_field) ? measured : data_, 0.3, factors, 1, [&](double factor) {
       for (std::size_t p = 0; p < start.size(); ++p) {
         Parameter& parameter = model_.parameters[p];
         const std::size_t channel =
             parameter.role == Role::noise ? parameter.owner : model_.channel_of(parameter.owner);
         if (channel % model_.layout.fields.size() != model_.system->latent[field]) continue;
-        if (parameter.role == Role::amplitude) centre_on(parameter, factor * start[p].value, start[p].width);
+        if (parameter.role == Role::amplitude) {
+          centre_on(parameter, factor * start[p].value, start[p].width);
+          // Exact rows have a jitter in proportion, and a far larger amplitude would serve to escape them.
+          if (measured.size() < data_.size()) parameter.bounds.high = 200 * parameter.value;
+        }
         if (parameter.role == Role::mean)
           centre_on(parameter, start[p].value, factor * start[p].width, factor * start[p].step);
         if (parameter.role != Role::noise || channel_spread(model_.layout, data_, channel) > 0) continue;
@@ -103,10 +112,10 @@ class Scan {
     for (int power = -decades; power <= decades && !is_order(parameter); ++power)
       trials.insert(trials.end(), {std::pow(10, power), -std::pow(10, power)});
     trials = allowed(trials);
-    const std::vector<double> costs = try_all(trials, parameter.value, apply);
+    const std::vector<double> costs = try_all(data_, 0.1, trials, parameter.value, apply);
     const double found = parameter.value;
     if (!is_order(parameter))
-      try_all(allowed({0.2 * found, 0.35 * found, 0.6 * found, 1.7 * found, 3 * found, 5 * found}), found, apply);
+      try_all(data_, 0.1, allowed({0.2 * found, 0.35 * found, 0.6 * found, 1.7 * found, 3 * found, 5 * found}), found, apply);
 
     // A coefficient near zero gets its scale from the least value that the data can tell from it.
     double noticed = infinity;
@@ -185,6 +194,17 @@ void centre_hidden_means(Model& model, const Data& data) {
   }
 }
 
+/// A few rows of a latent field are usually its boundary values, and too few to show a noise of their own.
+void trust_boundary_rows(Model& model, const Data& data) {
+  for (const Batch& batch : data) {
+    if (!model.channels[batch.channel].noise || is_equation(*model.system, model.layout, batch) || batch.size() >= 8) continue;
+    Parameter& noise = model.find(Role::noise, batch.channel);
+    noise.width = 2;
+    if (batch.size() <= 2) noise.set(noise.bounds.low);
+    noise.fixed |= batch.size() <= 2;
+  }
+}
+
 // Given an equation without a source, the likelihood hardly depends on the kernel, and a free mean or a short length
 // would serve to bend the few solutions that are left. So the means are held, and the kernels stay near where they are.
 
@@ -250,6 +270,7 @@ Trained fit_equation(Layout layout, const Data& data, const SearchOptions& optio
           std::max(std::fmin(2 * plain_errors[b], spread_of(data[b].values) / (std::isnan(plain_errors[b]) ? 3 : 1)),
                    noise.value);
     }
+    trust_boundary_rows(model, data);
     const auto fitted = from_fields_alone(model, data, scanned, options.seed);
     const auto add_start = [&](Model start, double factor, bool is_fitted) {
       for (const Kernel& process : start.processes) {

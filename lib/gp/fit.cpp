@@ -134,9 +134,10 @@ void distil(StoredModel& stored, Trained trained, const Dataset& table, const Da
       sample, [&](const Batch& batch) { return batch.variances(trained.model.noise(batch.channel)).minCoeff() > 0; });
   // An equation keeps the coefficients of the exact fit, whose errors are known.
   if (layout.problem.empty() && has_noise) {
+    if (sample.back().size() >= scarce_rows) stored.errors.inflation = 1;
     train_on_bound(trained, summary.inducing, first_rows(sample, bound_rows(summary.inducing.points.rows())),
                    wants_more, report);
-    stored.errors = {};
+    stored.errors.root = {};
   }
   stored.model = trained.model;
   stored.summary = std::move(summary);
@@ -192,6 +193,8 @@ Dataset fit(const Dataset& input, const FitOptions& options, Report& report) {
   const Index wanted =
       options.exact ? rows : bound_rows(std::max(usual_inducing, static_cast<Index>(options.inducing)));
   const Sample sample = read_sample(table, layout, wanted, options.search.seed, report);
+  if (layout.problem.empty() && std::ranges::all_of(sample.data, [&](const Batch& batch) { return (batch.points.rowwise() - sample.data[0].points.row(0)).isZero(0); }))
+    fail("all the rows have the same inputs, which leaves nothing to fit");
   const bool is_too_large =
       sample.population > most_exact_rows || !fits_in_memory(12 * square(static_cast<double>(sample.population)));
   const bool is_exact = options.exact || (options.inducing == 0 && !is_too_large);
@@ -246,6 +249,8 @@ Dataset update(StoredModel stored, const Dataset& input, const FitOptions& optio
     add_inducing_points(stored.model, strange, most, 0.01, Random(options.search.seed, "inducing"), inducing);
   Attributes figures;
   absorb_table(stored, table, {}, sample, figures, report);
+  if (const double error = figures.required_number("leave_one_out_error"); error > 3 * stored.usual_error && error > 0.01 * spread_of(sample.back().values))
+    report.doubt(fmt::format("the new rows do not suit the model: their error is {:.2g}, and the earlier rows' was {:.2g}; fit all of them anew", error, stored.usual_error));
   return described(stored, figures, report);
 }
 

@@ -123,14 +123,15 @@ numeric::Expansion Likelihood::operator()(const Model& model, const Data& data, 
   std::ranges::copy_if(data, std::back_inserter(given), &Batch::is_given);
   if (!all_.factor(model, data, jitter_)) return {};
   if (!given.empty() && !given_.factor(model, given, jitter_)) return {};
+  // Dropping the given rows' volume makes the rest conditional on them. Their misfit stays: a prior under which they
+  // could not happen is no prior, and would leave the difference of two huge numbers.
+  if (!given.empty()) given_.weights.setZero();
   const double value = value_of(all_) - (given.empty() ? 0 : value_of(given_));
   if (!(value < needed)) return {std::isnan(value) ? infinity : value, {}, {}};
   numeric::Expansion result = slopes_of(all_, model, data, left_out_errors_);
   result.value = value;
   if (given.empty()) return result;
 
-  // log p(rest | given) = log p(all) - log p(given). The given rows are zeros, and add next to nothing to the
-  // curvature.
   Vector unused;
   result.gradient -= slopes_of(given_, model, given, unused).gradient;
   return result;

@@ -58,7 +58,8 @@ void set_known_periods(const Layout& layout, const equation::Problem& problem, P
 
 }  // namespace
 
-Model::Model(Layout model_layout, std::shared_ptr<const LinearSystem> forms) : layout(std::move(model_layout)), system(std::move(forms)) {
+Model::Model(Layout model_layout, std::shared_ptr<const LinearSystem> forms)
+    : layout(std::move(model_layout)), system(std::move(forms)) {
   add_unknowns(*system, parameters);
   std::vector<std::size_t> noises;
   for (std::size_t level = 0; level < layout.levels.size(); ++level) {

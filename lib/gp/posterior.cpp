@@ -24,7 +24,7 @@ Posterior::Posterior(Model model, const Data& data, ParameterErrors errors, doub
   numeric::solve(Triangle::lower, view(exact_.matrix), view(shifts_));
 }
 
-Posterior::Posterior(Model model, const Summary& summary) : model_(std::move(model)) {
+Posterior::Posterior(Model model, const Summary& summary, double inflation) : model_(std::move(model)), errors_{{}, inflation} {
   if (!basis_.emplace(model_, summary.inducing).is_valid) fail("the model's covariance is not positive definite");
   std::tie(inverse_root_, mean_) = summary.solve();
   numeric::invert_lower(view(inverse_root_));
@@ -36,6 +36,7 @@ Posterior::Projection Posterior::project(const Sites& sites) const {
     out.added = out.explained = basis_->features(model_, sites);
     out.mean = sites.offsets() + product(view(out.explained), view(mean_));
     numeric::multiply(Triangle::lower, view(inverse_root_), view(out.added).transposed());
+    out.added *= std::sqrt(errors_.inflation);
     return out;
   }
   out.explained = cross_covariance(model_, sites, exact_.sites);

@@ -23,13 +23,14 @@ struct ParameterErrors {
 class Posterior {
  public:
   Posterior(Model model, const Data& data, ParameterErrors errors = {}, double jitter = 0);
-  Posterior(Model model, const Summary& summary);
+  Posterior(Model model, const Summary& summary, double inflation);
 
   /// Of an exact model.
   [[nodiscard]] Vector mean(const Functional& functional, const Matrix& points) const;
   [[nodiscard]] Marginals marginals(const Functional& functional, const Matrix& points) const;
 
-  /// The mean of all the sites in turn, and their covariance. If the first of the data's values are themselves uncertain, by `data_root` times standard normal numbers, that is carried along.
+  /// The mean of all the sites in turn, and their covariance. If the first of the data's values are themselves
+  /// uncertain, by `data_root` times standard normal numbers, that is carried along.
   [[nodiscard]] std::pair<Vector, Matrix> joint(SiteList list, const Matrix& data_root = {}) const;
 
   [[nodiscard]] const Model& model() const { return model_; }

@@ -108,7 +108,7 @@ class Predictor {
       outputs.push_back(field);
       for (const Names& inputs : options.derivatives) outputs.push_back(derivative_of(field, inputs, model));
     }
-    if (stored.summary) posterior.emplace(model, *stored.summary);
+    if (stored.summary) posterior.emplace(model, *stored.summary, stored.errors.inflation);
     if (!stored.summary) posterior.emplace(model, stored.data, stored.errors);
   }
 

@@ -137,7 +137,18 @@ Trained fit_regression(Layout layout, const Data& data, const SearchOptions& opt
   const auto search = [&](const std::string& kernel) {
     return train_all(promising_starts(model_of(kernel), data, first, options.seed), first);
   };
-  if (!options.kernel.empty()) return grow(search(options.kernel), data, report);
+  // Many clean rows of a very smooth function are likeliest under an amplitude far below the function's own size, with
+  // bands to match outside the data.
+  const auto finish = [&](std::vector<Trained> field) {
+    for (Trained& each : field) {
+      const Kernel& kernel = each.model.processes[0];
+      const double spread = spread_of(data[0].values);
+      if (kernel.amplitude && kernel.is_stationary() && !layout.stands_on_known && each.model.noise(0) < 0.01 * spread)
+        each.model.parameters[*kernel.amplitude].bounds.low = 0.7 * spread;
+    }
+    return grow(std::move(field), data, report);
+  };
+  if (!options.kernel.empty()) return finish(search(options.kernel));
 
   // Kernels that differ in smoothness alone have their best values near each other.
   std::vector<Trained> field;
@@ -168,7 +179,7 @@ Trained fit_regression(Layout layout, const Data& data, const SearchOptions& opt
                                            : fmt::format(" + se*periodic({})", kernel_input(layout.inputs, d)),
                  3);
   }
-  return grow(std::move(field), data, report);
+  return finish(std::move(field));
 }
 
 }  // namespace backsolve::gp

@@ -209,6 +209,7 @@ StoredModel read_model(const Dataset& dataset) {
     std::tie(parameters[p].value, parameters[p].fixed) = std::pair(estimates[p], errors[p] == 0);
   if (dataset.find("error_root") != nullptr)
     stored.errors.root = get_matrix(dataset, "error_root", estimates.size(), -1);
+  stored.usual_error = dataset.attributes.number("leave_one_out_error").value_or(missing);
   stored.errors.inflation = dataset.attributes.required_number("inflation");
   if (!stored.model.wave_origin.empty())
     stored.model.wave_origin = as_list(get_matrix(dataset, "wave_origin", stored.model.inputs(), 1));

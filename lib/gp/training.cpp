@@ -50,6 +50,11 @@ Trained train(Model model, const Data& data, const TrainOptions& options) {
       std::min(options.evaluations, static_cast<std::size_t>(3 + 5e11 / std::pow(static_cast<double>(rows), 3)));
   limits.rival = options.rival;
   numeric::Minimum best = numeric::minimise_by_scoring(std::ref(cost), Vector::Zero(cost.free.size()), limits);
+  // Many clean rows can defeat the least jitter at the very start.
+  if (!std::isfinite(best.value) && options.jitter < 1e-11) {
+    cost.free.move(Vector::Zero(cost.free.size()), cost.model.parameters);
+    return train(std::move(cost.model), data, {std::max(3e-13, 10 * options.jitter), options.evaluations, options.rival});
+  }
   cost.free.move(best.x, cost.model.parameters);
   Trained trained{std::move(cost.model),
                   rows,

@@ -13,7 +13,8 @@ Matrix Discretisation::grid_points(const Axes& axes) {
   return points;
 }
 
-std::unique_ptr<Discretisation> discretise(const Evolution& evolution, const Region& region, const std::vector<PeriodicBox>& boxes, std::size_t size) {
+std::unique_ptr<Discretisation> discretise(const Evolution& evolution, const Region& region,
+                                           const std::vector<PeriodicBox>& boxes, std::size_t size) {
   if (boxes.empty()) return std::make_unique<MeshModel>(evolution, region, size);
   return std::make_unique<SpectralModel>(evolution, boxes, size);
 }

@@ -46,7 +46,9 @@ class Discretisation {
   /// (points, parts): their values.
   [[nodiscard]] virtual Matrix read(const Parts& parts, const Matrix& points) const = 0;
   /// The same on a grid, with x running fastest.
-  [[nodiscard]] virtual Matrix read_grid(const Parts& parts, const Axes& axes) const { return read(parts, grid_points(axes)); }
+  [[nodiscard]] virtual Matrix read_grid(const Parts& parts, const Axes& axes) const {
+    return read(parts, grid_points(axes));
+  }
   /// The part of the pressure, for an evolution that has one.
   [[nodiscard]] virtual Vector pressure(const Vector& /*state*/, double /*time*/) { return {}; }
 
@@ -59,7 +61,8 @@ class Discretisation {
 
 /// Fourier modes up to `size` − 1 on each axis if there are boxes, and else a mesh of `size` nodes an axis. The
 /// evolution must outlive it.
-std::unique_ptr<Discretisation> discretise(const Evolution& evolution, const Region& region, const std::vector<PeriodicBox>& boxes, std::size_t size);
+std::unique_ptr<Discretisation> discretise(const Evolution& evolution, const Region& region,
+                                           const std::vector<PeriodicBox>& boxes, std::size_t size);
 
 /// The region's periods if it has one on every axis, and else none.
 std::vector<PeriodicBox> boxes_of(const Region& region);

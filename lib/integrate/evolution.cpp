@@ -18,7 +18,8 @@ Expression time_derivative(const std::string& field, std::size_t order) {
 }
 
 Expressions fields_in(const Expression& formula, const Names& inputs = {}) {
-  return find_parts(formula, [&](const Expression& part) { return part.kind() == Kind::field && !contains(inputs, part.name()); });
+  return find_parts(
+      formula, [&](const Expression& part) { return part.kind() == Kind::field && !contains(inputs, part.name()); });
 }
 
 bool is_constant(const Expression& formula) { return !has_kind(formula, {Kind::field, Kind::coordinate}); }
@@ -28,13 +29,16 @@ bool is_jet(const Expression& part) { return part.kind() == Kind::field || part.
 Expression order_slope_leaf(const Expression& jet) { return Expression::leaf(Kind::field, "slope of " + jet.text()); }
 
 std::size_t dimensions_of(const equation::Problem& problem) {
-  if (!problem.unknown_functions.empty()) out_of_reach("it has the unknown function {}", problem.unknown_functions.begin()->first);
+  if (!problem.unknown_functions.empty())
+    out_of_reach("it has the unknown function {}", problem.unknown_functions.begin()->first);
   if (!problem.regions.empty()) out_of_reach("it has an 'inside' region");
   std::string used;
   const std::function<void(const Expression&)> collect = [&](const Expression& part) {
     const std::string& axes = part.kind() == Kind::coordinate ? part.name() : part.axes();
-    if (axes.find_first_not_of("txy") != std::string::npos) out_of_reach("{} needs other coordinates than t, x and y", part.text());
-    if (contains(problem.inputs, part.name()) && !axes.empty()) out_of_reach("{} is a derivative of a measured input", part.text());
+    if (axes.find_first_not_of("txy") != std::string::npos)
+      out_of_reach("{} needs other coordinates than t, x and y", part.text());
+    if (contains(problem.inputs, part.name()) && !axes.empty())
+      out_of_reach("{} is a derivative of a measured input", part.text());
     used += part.name() == "fraclap" ? "x" : axes;
     std::ranges::for_each(part.operands(), collect);
   };
@@ -56,14 +60,16 @@ std::complex<double> Jet::symbol(double kx, double ky, double order) const {
   std::complex<double> value = 1;
   for (int i = 0; i < orders[0] + orders[1]; ++i) value *= std::complex(0.0, i < orders[0] ? kx : ky);
   if (fraction == Fraction::none) return value;
-  const std::complex<double> base = fraction == Fraction::laplacian ? std::hypot(kx, ky) : std::complex(0.0, fraction == Fraction::along_x ? kx : ky);
+  const std::complex<double> base =
+      fraction == Fraction::laplacian ? std::hypot(kx, ky) : std::complex(0.0, fraction == Fraction::along_x ? kx : ky);
   if (base == 0.0) return order == 0 && !is_order_slope ? value : 0;
   return value * std::exp(order * std::log(base)) * (is_order_slope ? std::log(base) : 1);
 }
 
 Evolution::Evolution(const equation::Problem& given, std::size_t least_dimensions)
     : problem(in_real_fields(given)), dimensions(std::max(least_dimensions, dimensions_of(problem))) {
-  for (const equation::Unknown& unknown : problem.unknowns) coefficients.push_back(Expression::leaf(Kind::coefficient, unknown.name));
+  for (const equation::Unknown& unknown : problem.unknowns)
+    coefficients.push_back(Expression::leaf(Kind::coefficient, unknown.name));
   for (const std::string& name : problem.inputs) inputs.push_back(Expression::leaf(Kind::field, name));
   std::map<std::string, std::size_t> orders;
   for (const equation::Equation& each : problem.equations) {
@@ -73,7 +79,9 @@ Evolution::Evolution(const equation::Problem& given, std::size_t least_dimension
   if (orders.size() != problem.equations.size()) {
     const auto timeless = std::ranges::find(orders, 0, [](const auto& entry) { return entry.second; });
     out_of_reach("it has {} for {}{}", counted(problem.equations.size(), "equation"), counted(orders.size(), "field"),
-                 timeless == orders.end() ? "" : fmt::format("; if {0} is measured and drives the others, write 'input {0}'", timeless->first));
+                 timeless == orders.end()
+                     ? ""
+                     : fmt::format("; if {0} is measured and drives the others, write 'input {0}'", timeless->first));
   }
   Names timeless;
   for (const auto& [field, order] : orders) {
@@ -81,19 +89,24 @@ Evolution::Evolution(const equation::Problem& given, std::size_t least_dimension
   }
   Expressions constraints;
   for (const equation::Equation& each : problem.equations) {
-    const bool moves = std::ranges::any_of(fields_in(each.residual), [](const Expression& field) { return order_in(field, 't') > 0; });
+    const bool moves =
+        std::ranges::any_of(fields_in(each.residual), [](const Expression& field) { return order_in(field, 't') > 0; });
     if (!moves && !timeless.empty()) constraints.push_back(each.residual);
     if (moves || timeless.empty()) add_equation(each, orders);
   }
-  if (!timeless.empty()) take_out_pressure(timeless[0], timeless.size() == 1 && constraints.size() == 1 ? constraints[0] : 0);
+  if (!timeless.empty())
+    take_out_pressure(timeless[0], timeless.size() == 1 && constraints.size() == 1 ? constraints[0] : 0);
 
   for (const Expression& rate : rates) add_jets(rate);
   for (const equation::Condition& condition : problem.conditions) {
-    const bool is_gauge = pressure && std::ranges::count(fields_in(condition.residual), pressure->name, &Expression::name) > 0;
+    const bool is_gauge =
+        pressure && std::ranges::count(fields_in(condition.residual), pressure->name, &Expression::name) > 0;
     if (condition.place.contains('t') || is_gauge) continue;
     add_jets(condition.residual);
     const Expression rate = total_derivative(condition.residual, 't');
-    const auto is_given = [&](const Expression& part) { return std::ranges::count(components, time_derivative(part.name(), order_in(part, 't'))) > 0; };
+    const auto is_given = [&](const Expression& part) {
+      return std::ranges::count(components, time_derivative(part.name(), order_in(part, 't'))) > 0;
+    };
     if (!std::ranges::all_of(fields_in(rate), is_given)) continue;
     implied_conditions.push_back(condition);
     add_jets(implied_conditions.back().residual = rate);
@@ -102,13 +115,19 @@ Evolution::Evolution(const equation::Problem& given, std::size_t least_dimension
 
 void Evolution::add_equation(const equation::Equation& each, const std::map<std::string, std::size_t>& orders) {
   Expressions highest = fields_in(each.residual, problem.inputs);
-  std::erase_if(highest, [&](const Expression& field) { return order_in(field, 't') < std::max<int>(1, static_cast<int>(orders.at(field.name()))); });
+  std::erase_if(highest, [&](const Expression& field) {
+    return order_in(field, 't') < std::max<int>(1, static_cast<int>(orders.at(field.name())));
+  });
   // A rate that an earlier equation has given may stand in a later one.
   Expression residual = each.residual;
   std::erase_if(highest, [&](const Expression& part) {
     const auto earlier = std::ranges::find(components, time_derivative(part.name(), orders.at(part.name()) - 1));
-    if (earlier == components.end() || !mass_jets.empty() || part != time_derivative(part.name(), orders.at(part.name()))) return false;
-    residual = substitute(residual, [&](const Expression& any) { return any == part ? std::optional(rates[earlier - components.begin()]) : std::nullopt; });
+    if (earlier == components.end() || !mass_jets.empty() ||
+        part != time_derivative(part.name(), orders.at(part.name())))
+      return false;
+    residual = substitute(residual, [&](const Expression& any) {
+      return any == part ? std::optional(rates[earlier - components.begin()]) : std::nullopt;
+    });
     return true;
   });
   const std::string field = highest.empty() ? "" : highest[0].name();
@@ -129,7 +148,8 @@ void Evolution::add_equation(const equation::Equation& each, const std::map<std:
     if (!is_constant(mass_factors.back())) out_of_reach("the factor of {} is not constant", part.text());
   }
   // Checks the fractional derivatives, also those that dropping the highest derivatives has removed.
-  for (const Expression& part : find_parts(residual, [](const Expression& any) { return any.kind() == Kind::fractional; })) {
+  for (const Expression& part :
+       find_parts(residual, [](const Expression& any) { return any.kind() == Kind::fractional; })) {
     if (without(part, highest) != part) out_of_reach("{} is a fractional derivative of a rate", part.text());
   }
 }
@@ -152,7 +172,11 @@ void Evolution::take_out_pressure(const std::string& name, const Expression& div
     rates[c] = without(rates[c], {gradient});
   }
   for (const Expression& rate : rates) is_sound &= std::ranges::count(fields_in(rate), name, &Expression::name) == 0;
-  if (!is_sound) out_of_reach("{0} has no derivative in time, and is not the pressure of a flow with u_x + v_y = 0; if it is an abbreviation, write 'let {0} = ...'", name);
+  if (!is_sound)
+    out_of_reach(
+        "{0} has no derivative in time, and is not the pressure of a flow with u_x + v_y = 0; if it is an "
+        "abbreviation, write 'let {0} = ...'",
+        name);
   pressure = found;
 }
 
@@ -162,15 +186,22 @@ void Evolution::add_jets(const Expression& formula) {
     const bool is_fractional = part.kind() == Kind::fractional;
     const Expression& field = is_fractional ? part.operands()[0] : part;
     const auto component = std::ranges::find(components, time_derivative(field.name(), order_in(field, 't')));
-    if (is_fractional && (field.kind() != Kind::field || part.operands()[1].number().value_or(0) < 0 || part.axes() == "t"))
+    if (is_fractional &&
+        (field.kind() != Kind::field || part.operands()[1].number().value_or(0) < 0 || part.axes() == "t"))
       out_of_reach("a fractional derivative must be of a field, along space, and of a positive order");
     if (component == components.end()) out_of_reach("no equation gives {}", field.text());
-    Jet jet{part, static_cast<std::size_t>(component - components.begin()), {order_in(field, 'x'), order_in(field, 'y')}};
+    Jet jet{
+        part, static_cast<std::size_t>(component - components.begin()), {order_in(field, 'x'), order_in(field, 'y')}};
     // A slope can also vanish only because a function such as sign is flat.
-    const auto hides = [&](const Expression& any) { return any.kind() == Kind::function && std::ranges::count(find_parts(any, is_jet), part) > 0; };
-    jet.has_fixed_slope = is_constant(partial_derivative(rates[jet.component], part)) && find_parts(rates[jet.component], hides).empty();
+    const auto hides = [&](const Expression& any) {
+      return any.kind() == Kind::function && std::ranges::count(find_parts(any, is_jet), part) > 0;
+    };
+    jet.has_fixed_slope =
+        is_constant(partial_derivative(rates[jet.component], part)) && find_parts(rates[jet.component], hides).empty();
     if (is_fractional) {
-      jet.fraction = part.axes().empty() ? Jet::Fraction::laplacian : part.axes() == "x" ? Jet::Fraction::along_x : Jet::Fraction::along_y;
+      jet.fraction = part.axes().empty()  ? Jet::Fraction::laplacian
+                     : part.axes() == "x" ? Jet::Fraction::along_x
+                                          : Jet::Fraction::along_y;
       jet.fractional_order = part.operands()[1];
     }
     jets.push_back(jet);
@@ -182,23 +213,29 @@ void Evolution::add_jets(const Expression& formula) {
 }
 
 bool Evolution::needs_waves() const {
-  return pressure || !mass_jets.empty() || std::ranges::any_of(jets, [](const Jet& jet) { return jet.fraction != Jet::Fraction::none; });
+  return pressure || !mass_jets.empty() ||
+         std::ranges::any_of(jets, [](const Jet& jet) { return jet.fraction != Jet::Fraction::none; });
 }
 
 bool Evolution::is_linear() const {
   Expressions formulas = rates;
   for (const equation::Condition& condition : problem.conditions) formulas.push_back(condition.residual);
   return std::ranges::all_of(formulas, [&](const Expression& formula) {
-    const auto bends = [](const Expression& part) { return part.kind() == Kind::function && has_kind(part, {Kind::field}); };
-    return find_parts(formula, bends).empty() &&
-           std::ranges::none_of(jets, [&](const Jet& jet) { return has_kind(partial_derivative(formula, jet.leaf), {Kind::field}); });
+    const auto bends = [](const Expression& part) {
+      return part.kind() == Kind::function && has_kind(part, {Kind::field});
+    };
+    return find_parts(formula, bends).empty() && std::ranges::none_of(jets, [&](const Jet& jet) {
+             return has_kind(partial_derivative(formula, jet.leaf), {Kind::field});
+           });
   });
 }
 
 Expression Evolution::slope(const Expression& formula, const Expression& by) const {
   Expression sum = partial_derivative(formula, by);
   for (const Jet& jet : jets) {
-    if (!jet.is_order_slope) sum = sum + partial_derivative(jet.fractional_order, by) * partial_derivative(formula, jet.leaf) * order_slope_leaf(jet.leaf);
+    if (!jet.is_order_slope)
+      sum = sum + partial_derivative(jet.fractional_order, by) * partial_derivative(formula, jet.leaf) *
+                      order_slope_leaf(jet.leaf);
   }
   return sum;
 }
@@ -206,7 +243,8 @@ Expression Evolution::slope(const Expression& formula, const Expression& by) con
 equation::Evaluator Evolution::compile(const Expressions& formulas) const {
   Expressions arrays;
   for (const Jet& jet : jets) arrays.push_back(jet.leaf);
-  for (std::size_t axis = 0; axis < dimensions; ++axis) arrays.push_back(Expression::leaf(Kind::coordinate, axis_name(axis)));
+  for (std::size_t axis = 0; axis < dimensions; ++axis)
+    arrays.push_back(Expression::leaf(Kind::coordinate, axis_name(axis)));
   Expressions scalars = coefficients;
   scalars.insert(scalars.end(), inputs.begin(), inputs.end());
   scalars.push_back(Expression::leaf(Kind::coordinate, "t"));

@@ -11,7 +11,8 @@ namespace backsolve::integrate {
 
 template <class... Args>
 [[noreturn]] void out_of_reach(fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(ExitStatus::bad_input, "the problem is outside this method: " + fmt::format(format, std::forward<Args>(args)...), true);
+  throw Error(ExitStatus::bad_input,
+              "the problem is outside this method: " + fmt::format(format, std::forward<Args>(args)...), true);
 }
 
 /// A derivative in space of one component, of whole or fractional order.
@@ -48,9 +49,9 @@ struct Evolution {
 
   equation::Problem problem;  ///< In real fields.
   std::size_t dimensions = 0;
-  equation::Expressions components;  ///< `u`, `u_t`, ...
-  equation::Expressions rates;       ///< F
-  std::vector<Jet> jets;             ///< Of the rates and of the conditions on walls.
+  equation::Expressions components;    ///< `u`, `u_t`, ...
+  equation::Expressions rates;         ///< F
+  std::vector<Jet> jets;               ///< Of the rates and of the conditions on walls.
   std::vector<Jet> mass_jets;          ///< The ∂ʲ on the left,
   equation::Expressions mass_factors;  ///< and their m_j.
   equation::Expressions coefficients;  ///< λ, in the order of the problem's unknowns.

@@ -21,14 +21,17 @@ FourierGrid::FourierGrid(std::vector<PeriodicBox> periods, std::size_t n)
   }
 }
 
-std::size_t FourierGrid::spectrum_row(std::size_t row) const { return (row < columns_ ? row : side_ - (rows_ - row)) * (side_ / 2 + 1); }
+std::size_t FourierGrid::spectrum_row(std::size_t row) const {
+  return (row < columns_ ? row : side_ - (rows_ - row)) * (side_ / 2 + 1);
+}
 
 void FourierGrid::to_points(const Modes& symbol, const Complex* modes, double* out) {
   std::fill(&spectrum_[columns_], &spectrum_.back() + 1, 0);
   with_widest_vectors([&](auto /*width*/) {
     for (std::size_t row = 0; row < rows_; ++row) {
       const Complex* factors = &symbol[row * columns_];
-      std::transform(factors, factors + columns_, modes + row * columns_, &spectrum_[spectrum_row(row)], std::multiplies<>());
+      std::transform(factors, factors + columns_, modes + row * columns_, &spectrum_[spectrum_row(row)],
+                     std::multiplies<>());
     }
   });
   fft_.backward(spectrum_.data(), out);
@@ -50,7 +53,9 @@ Vector FourierGrid::on_plane(const Complex* modes, const std::vector<double>& x,
   Matrix turned(pairs, rows_);
   turned(Eigen::seq(0, pairs - 1, 2), Eigen::indexing::all) = -parts(Eigen::seq(1, pairs - 1, 2), Eigen::indexing::all);
   turned(Eigen::seq(1, pairs - 1, 2), Eigen::indexing::all) = parts(Eigen::seq(0, pairs - 1, 2), Eigen::indexing::all);
-  const Matrix angles = Matrix::NullaryExpr(static_cast<Index>(rows_), std::ssize(y), [&](Index row, Index j) { return wavenumbers(row * static_cast<Index>(columns_), 1) * (y[j] - boxes[1].origin); });
+  const Matrix angles = Matrix::NullaryExpr(static_cast<Index>(rows_), std::ssize(y), [&](Index row, Index j) {
+    return wavenumbers(row * static_cast<Index>(columns_), 1) * (y[j] - boxes[1].origin);
+  });
   Matrix lines = numeric::product(numeric::view(parts), numeric::view(Matrix(angles.array().cos())));
   numeric::multiply(numeric::view(turned), numeric::view(Matrix(angles.array().sin())), numeric::view(lines), 1, 1);
   return numeric::product(numeric::view(boxes[0].mode_basis(x, columns_)), numeric::view(lines)).reshaped();

@@ -22,7 +22,7 @@ class FourierGrid {
 
   std::vector<PeriodicBox> boxes;
   Matrix wavenumbers;  ///< (modes, 2)
-  Matrix positions;  ///< (points, axes), as formulas see them.
+  Matrix positions;    ///< (points, axes), as formulas see them.
 
  private:
   /// Where a row of modes begins in the transform.

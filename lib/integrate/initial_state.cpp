@@ -12,7 +12,8 @@ using equation::Kind;
 
 equation::Expressions coordinates_of(const Region& region) {
   equation::Expressions all;
-  for (std::size_t axis = 0; axis < region.axes.size(); ++axis) all.push_back(Expression::leaf(Kind::coordinate, axis_name(axis)));
+  for (std::size_t axis = 0; axis < region.axes.size(); ++axis)
+    all.push_back(Expression::leaf(Kind::coordinate, axis_name(axis)));
   return all;
 }
 
@@ -20,7 +21,8 @@ equation::Expressions coordinates_of(const Region& region) {
 bool fits_in(const Modes& spectrum, std::size_t modes) {
   const auto power_from = [&](std::size_t first) {
     const auto rest = std::span(spectrum).subspan(std::min(first, spectrum.size()));
-    return std::accumulate(rest.begin(), rest.end(), 0.0, [](double sum, Complex mode) { return sum + std::norm(mode); });
+    return std::accumulate(rest.begin(), rest.end(), 0.0,
+                           [](double sum, Complex mode) { return sum + std::norm(mode); });
   };
   return power_from(modes) <= 0.01 * power_from(1) + 1e-26 * std::norm(spectrum[0]);
 }
@@ -28,7 +30,10 @@ bool fits_in(const Modes& spectrum, std::size_t modes) {
 }  // namespace
 
 InitialState::InitialState(const equation::Expressions& formulas, double time, const Region& region, double tolerance)
-    : formulas_(formulas, coordinates_of(region), {Expression::leaf(Kind::coordinate, "t")}), components_(std::ssize(formulas)), time_(time), region_(region) {
+    : formulas_(formulas, coordinates_of(region), {Expression::leaf(Kind::coordinate, "t")}),
+      components_(std::ssize(formulas)),
+      time_(time),
+      region_(region) {
   if (region.is_periodic() && region.axes.size() == 1) find_spectra(tolerance);
 }
 
@@ -59,7 +64,8 @@ Matrix InitialState::values(Matrix points) const {
   std::vector<const double*> arrays;
   for (Index axis = 0; axis < points.cols(); ++axis) {
     const equation::CoordinateRange& range = region_.axes[axis];
-    if (range.periodic) points.col(axis).array() -= range.width() * ((points.col(axis).array() - range.low) / range.width()).floor();
+    if (range.periodic)
+      points.col(axis).array() -= range.width() * ((points.col(axis).array() - range.low) / range.width()).floor();
     arrays.push_back(points.col(axis).data());
   }
   Matrix all(points.rows(), components_);
@@ -67,7 +73,9 @@ Matrix InitialState::values(Matrix points) const {
   for (auto column : all.colwise()) results.push_back(column.data());
   formulas_.run(arrays, {&time_, 1}, points.rows(), results);
   for (Index i = 0; i < all.rows(); ++i) {
-    if (!all.row(i).allFinite()) fail("an initial condition is not finite{}", points.cols() > 0 ? fmt::format(" at x = {:.6g}", points(i, 0)) : "");
+    if (!all.row(i).allFinite())
+      fail("an initial condition is not finite{}",
+           points.cols() > 0 ? fmt::format(" at x = {:.6g}", points(i, 0)) : "");
   }
   return all;
 }
@@ -78,7 +86,8 @@ std::optional<Vector> InitialState::state(Discretisation& space, bool forced) co
     Matrix parts = Matrix::Zero(space.size(), components_);
     for (Index c = 0; c < components_; ++c) {
       if (!forced && !fits_in(spectra_[c], modes)) return std::nullopt;
-      std::copy_n(spectra_[c].begin(), std::min(modes, spectra_[c].size()), reinterpret_cast<Complex*>(parts.col(c).data()));
+      std::copy_n(spectra_[c].begin(), std::min(modes, spectra_[c].size()),
+                  reinterpret_cast<Complex*>(parts.col(c).data()));
     }
     return parts.reshaped();
   }
@@ -86,11 +95,14 @@ std::optional<Vector> InitialState::state(Discretisation& space, bool forced) co
   // A narrow peak may fall between the nodes of two coarse grids, which would then agree.
   Discretisation::Axes axes;
   const Index count = region_.axes.size() == 1 ? 5003 : 151;
-  for (const equation::CoordinateRange& range : region_.axes) axes.push_back(as_list(Vector::LinSpaced(count, range.low, range.high)));
+  for (const equation::CoordinateRange& range : region_.axes)
+    axes.push_back(as_list(Vector::LinSpaced(count, range.low, range.high)));
   const Matrix exact = values(Discretisation::grid_points(axes));
   const Matrix errors = space.read_grid(parts, axes) - exact;
   for (Index c = 0; c < components_ && !forced; ++c) {
-    if (errors.col(c).norm() > 0.2 * (exact.col(c).array() - exact.col(c).mean()).matrix().norm() + 1e-10 * exact.col(c).norm()) return std::nullopt;
+    if (errors.col(c).norm() >
+        0.2 * (exact.col(c).array() - exact.col(c).mean()).matrix().norm() + 1e-10 * exact.col(c).norm())
+      return std::nullopt;
   }
   return parts.reshaped();
 }

@@ -7,7 +7,8 @@ namespace backsolve::integrate {
 /// Formulas in space for each component at the first time.
 class InitialState {
  public:
-  /// On a periodic line it finds their Fourier modes on ever finer grids, so that a jump or a narrow peak is not aliased.
+  /// On a periodic line it finds their Fourier modes on ever finer grids, so that a jump or a narrow peak is not
+  /// aliased.
   InitialState(const equation::Expressions& formulas, double time, const Region& region, double tolerance);
 
   /// (point, component). Fails where a value is not finite.

@@ -12,7 +12,8 @@ std::vector<double> lagrange_weights(const std::vector<double>& places, int orde
     std::ranges::fill(terms, 0);
     terms[0] = std::tgamma(order + 1);
     for (const double other : places) {
-      for (int k = order; k >= 0 && other != own; --k) terms[k] = ((k > 0 ? terms[k - 1] : 0) - other * terms[k]) / (own - other);
+      for (int k = order; k >= 0 && other != own; --k)
+        terms[k] = ((k > 0 ? terms[k - 1] : 0) - other * terms[k]) / (own - other);
     }
     weights.push_back(terms[order]);
   }
@@ -21,14 +22,18 @@ std::vector<double> lagrange_weights(const std::vector<double>& places, int orde
 
 }  // namespace
 
-Mesh::Mesh(std::vector<equation::CoordinateRange> ranges, Index count, Index width) : ranges_(std::move(ranges)), count_(count), width_(std::min(width, count)) {
+Mesh::Mesh(std::vector<equation::CoordinateRange> ranges, Index count, Index width)
+    : ranges_(std::move(ranges)), count_(count), width_(std::min(width, count)) {
   // The map of Kosloff and Tal-Ezer, from Chebyshev's nodes towards even ones.
   const double evenness = 1 / std::cosh(1.5 * static_cast<double>(width_) / static_cast<double>(count));
   for (const equation::CoordinateRange& range : ranges_) {
     std::vector<double>& line = lines_.emplace_back(count);
     for (Index i = 0; i < count; ++i) {
-      const double crowded = std::asin(evenness * std::sin(pi * (static_cast<double>(i) / static_cast<double>(count - 1) - 0.5))) / std::asin(evenness);
-      line[i] = std::lerp(range.low, range.high, range.periodic ? static_cast<double>(i) / static_cast<double>(count) : (1 + crowded) / 2);
+      const double crowded =
+          std::asin(evenness * std::sin(pi * (static_cast<double>(i) / static_cast<double>(count - 1) - 0.5))) /
+          std::asin(evenness);
+      line[i] = std::lerp(range.low, range.high,
+                          range.periodic ? static_cast<double>(i) / static_cast<double>(count) : (1 + crowded) / 2);
     }
   }
   nodes_ = Discretisation::grid_points(lines_);
@@ -41,12 +46,16 @@ Stencil Mesh::line_stencil(std::size_t axis, double position, int order) const {
   Index nearest = std::min<Index>(std::ranges::lower_bound(line, position) - line.begin(), count_ - 1);
   if (nearest > 0 && position - line[nearest - 1] < line[nearest] - position) --nearest;
   if (order == 0 && position == line[nearest]) return {{nearest}, {1}};
-  const Index first = range.periodic ? nearest - width_ / 2 : std::clamp<Index>(nearest - width_ / 2, 0, count_ - width_);
+  const Index first =
+      range.periodic ? nearest - width_ / 2 : std::clamp<Index>(nearest - width_ / 2, 0, count_ - width_);
   Stencil stencil;
   std::vector<double> places;
   for (Index i = first; i < first + width_; ++i) {
     stencil.nodes.push_back((i + count_) % count_);
-    places.push_back(line[stencil.nodes.back()] - position + (i < 0 ? -range.width() : i >= count_ ? range.width() : 0));
+    places.push_back(line[stencil.nodes.back()] - position +
+                     (i < 0         ? -range.width()
+                      : i >= count_ ? range.width()
+                                    : 0));
   }
   stencil.weights = lagrange_weights(places, order);
   return stencil;
@@ -77,7 +86,11 @@ Index Mesh::band_position(Index node) const {
   // The last axis sets the band. If it is periodic, it is walked from both ends in turn.
   const Index stride = ranges_.size() == 1 ? 1 : count_;
   const Index last = node / stride;
-  return (!ranges_.back().periodic ? last : 2 * last < count_ ? 2 * last : 2 * (count_ - last) - 1) * stride + node % stride;
+  return (!ranges_.back().periodic ? last
+          : 2 * last < count_      ? 2 * last
+                                   : 2 * (count_ - last) - 1) *
+             stride +
+         node % stride;
 }
 
 }  // namespace backsolve::integrate

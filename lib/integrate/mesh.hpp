@@ -13,8 +13,8 @@ struct Stencil {
   std::vector<double> weights;
 };
 
-/// Nodes on a line or a box, x running fastest, with polynomial interpolation of high order between them. Towards a wall
-/// the nodes crowd as Chebyshev's do, over about one stencil, which keeps the one-sided formulas there stable.
+/// Nodes on a line or a box, x running fastest, with polynomial interpolation of high order between them. Towards a
+/// wall the nodes crowd as Chebyshev's do, over about one stencil, which keeps the one-sided formulas there stable.
 class Mesh {
  public:
   /// A stencil has `width` nodes on each axis. Without axes there is one node.

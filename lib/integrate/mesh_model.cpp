@@ -2,8 +2,8 @@
 #include <backsolve/equation/derivative.hpp>
 #include <backsolve/integrate/mesh_model.hpp>
 
-#include <numeric>
 #include <atomic>
+#include <numeric>
 
 namespace backsolve::integrate {
 namespace {
@@ -54,15 +54,17 @@ void MeshModel::assign_formulas(const Region& region) {
   for (std::size_t w = 0; w < region.walls.size(); ++w) {
     const Wall& wall = region.walls[w];
     // A second condition on one field at one end takes the next node.
-    const auto depth = std::count_if(region.walls.begin(), region.walls.begin() + static_cast<std::ptrdiff_t>(w), [&](const Wall& other) {
-      return other.axis == wall.axis && other.is_high == wall.is_high && other.component == wall.component;
-    });
+    const auto depth = std::count_if(
+        region.walls.begin(), region.walls.begin() + static_cast<std::ptrdiff_t>(w), [&](const Wall& other) {
+          return other.axis == wall.axis && other.is_high == wall.is_high && other.component == wall.component;
+        });
     for (Index node = 0; node < size(); ++node) {
       const Index row = row_of(node, wall.component);
       if (mesh_.depth(node, wall.axis, wall.is_high) != depth || mass_[row] == 0) continue;
       const Index stride = wall.axis == 0 ? 1 : static_cast<Index>(std::lround(std::sqrt(size())));
       mass_[row] = 0;
-      row_results_[row] = (components + static_cast<Index>(w)) * size() + node + (wall.is_high ? depth : -depth) * stride;
+      row_results_[row] =
+          (components + static_cast<Index>(w)) * size() + node + (wall.is_high ? depth : -depth) * stride;
     }
   }
 }
@@ -93,8 +95,12 @@ void MeshModel::build_patterns(const Expressions& formulas) {
   slopes_ = evolution_.compile(slopes);
   slope_count_ = std::ssize(slopes);
   has_fixed_jacobian_ = evolution_.is_linear() && std::ranges::all_of(slopes, [](const Expression& slope) {
-    return find_parts(slope, [](const Expression& part) { return part.kind() == equation::Kind::coordinate && part.name() == "t"; }).empty();
-  });
+                          return find_parts(slope,
+                                            [](const Expression& part) {
+                                              return part.kind() == equation::Kind::coordinate && part.name() == "t";
+                                            })
+                              .empty();
+                        });
 
   pattern_.starts = {0};
   for (Index row = 0; row < mass_.size(); ++row) {
@@ -102,7 +108,9 @@ void MeshModel::build_patterns(const Expressions& formulas) {
     for (const auto& [jet, slope] : uses[row_results_[row] / size()]) {
       for (Index e = differences_.starts[jet * size() + node]; e < differences_.starts[jet * size() + node + 1]; ++e) {
         const Index column = differences_.columns[e];
-        const Index entry = std::find(pattern_.columns.begin() + pattern_.starts.back(), pattern_.columns.end(), column) - pattern_.columns.begin();
+        const Index entry =
+            std::find(pattern_.columns.begin() + pattern_.starts.back(), pattern_.columns.end(), column) -
+            pattern_.columns.begin();
         if (entry == std::ssize(pattern_.columns)) pattern_.columns.push_back(column);
         contributions_.push_back({slope * size() + node, weights[e], entry});
         pattern_.reach = std::max<std::size_t>(pattern_.reach, std::abs(column - row));
@@ -186,13 +194,21 @@ const RadauStep* MeshModel::step(const Rows& y, double time, double length) {
   RadauStep& scheme = schemes_.at(latest_);
   const Index components = std::ssize(evolution_.components);
   const auto size_of = [&](const Rows& correction) {
-    const auto largest = [&](const Rows& values) -> Vector { return Eigen::Map<const Matrix>(values.data(), components, size()).cwiseAbs().rowwise().maxCoeff(); };
-    return correction.allFinite() ? (largest(correction).array() / (state_tolerance * largest(y).cwiseMax(largest(stages_[2])).array() + 1e-300)).maxCoeff() : infinity;
+    const auto largest = [&](const Rows& values) -> Vector {
+      return Eigen::Map<const Matrix>(values.data(), components, size()).cwiseAbs().rowwise().maxCoeff();
+    };
+    return correction.allFinite() ? (largest(correction).array() /
+                                     (state_tolerance * largest(y).cwiseMax(largest(stages_[2])).array() + 1e-300))
+                                        .maxCoeff()
+                                  : infinity;
   };
   for (bool is_fresh = is_stale_.at(latest_) || !suits(latest_);; is_fresh = true) {
     if (is_fresh && !scheme.prepare(pattern_, jacobian(y, time), mass_, length)) return nullptr;
     const int iterations = scheme.solve(
-        y, stages_, [&](std::size_t s, const Rows& values, Rows& out) { rate(values, time + RadauStep::stage_times().at(s) * length, out); },
+        y, stages_,
+        [&](std::size_t s, const Rows& values, Rows& out) {
+          rate(values, time + RadauStep::stage_times().at(s) * length, out);
+        },
         has_fixed_jacobian_ ? nullptr : std::function<double(const Rows&)>(size_of));
     // In the plane, factors cost as much as many iterations.
     is_stale_.at(latest_) = iterations == 0 || iterations > (nodes().cols() == 2 ? 9 : 3);
@@ -211,7 +227,9 @@ bool MeshModel::step_tangents(const RadauStep& scheme, double time, Rows& tangen
   }
   std::atomic<bool> is_solved = true;
   parallel_ranges(tangents.cols(), tangents.size() < 8000 ? tangents.cols() : 4, [&](Range range) {
-    const auto own = [&](auto& all) { return all.middleCols(static_cast<Index>(range.begin), static_cast<Index>(range.size())); };
+    const auto own = [&](auto& all) {
+      return all.middleCols(static_cast<Index>(range.begin), static_cast<Index>(range.size()));
+    };
     thread_local std::array<Rows, 3> stages;
     const auto size_of = [&](const Rows& correction) {
       Eigen::RowVectorXd moved = Eigen::RowVectorXd::Zero(correction.cols());
@@ -226,7 +244,9 @@ bool MeshModel::step_tangents(const RadauStep& scheme, double time, Rows& tangen
       pattern_.multiply(jacobians.at(s), values, out);
       if (forcings.at(s).size() > 0) out += own(forcings.at(s));
     };
-    if (scheme.solve(own(tangents), stages, linear_rate, has_fixed_jacobian_ ? nullptr : std::function<double(const Rows&)>(size_of)) == 0) is_solved = false;
+    if (scheme.solve(own(tangents), stages, linear_rate,
+                     has_fixed_jacobian_ ? nullptr : std::function<double(const Rows&)>(size_of)) == 0)
+      is_solved = false;
     own(tangents) = stages[2];
   });
   return is_solved;

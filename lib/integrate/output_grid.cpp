@@ -3,14 +3,18 @@
 
 namespace backsolve::integrate {
 
-OutputGrid::OutputGrid(const Grid& grid, const Region& region, std::vector<double> usual_times) : times(std::move(usual_times)) {
+OutputGrid::OutputGrid(const Grid& grid, const Region& region, std::vector<double> usual_times)
+    : times(std::move(usual_times)) {
   Names names{"t"};
   Grid whole{{grid.find("t") != nullptr ? *grid.find("t") : GridAxis{"t", 0, 1, times.size()}}};
   for (const equation::CoordinateRange& range : region.axes) {
     names.push_back(axis_name(names.size() - 1));
     const std::size_t pieces = region.axes.size() == 1 ? 256 : 64;
     const GridAxis* given = grid.find(names.back());
-    whole.axes.push_back(given != nullptr ? *given : GridAxis{names.back(), range.low, range.width() / static_cast<double>(pieces), pieces + (range.periodic ? 0 : 1)});
+    whole.axes.push_back(given != nullptr
+                             ? *given
+                             : GridAxis{names.back(), range.low, range.width() / static_cast<double>(pieces),
+                                        pieces + (range.periodic ? 0 : 1)});
   }
   for (const GridAxis& axis : grid.axes) {
     if (!contains(names, axis.name)) fail_usage("--grid takes {}, not '{}'", join(names), printable(axis.name));
@@ -45,7 +49,8 @@ void OutputGrid::put(Dataset& dataset, const std::string& name, const Matrix& va
 }
 
 void join_complex_fields(Dataset& dataset, const Names& complex_fields) {
-  const auto join_parts = [&](const std::string& name, const std::string& real, const std::string& imaginary, const auto& joined) {
+  const auto join_parts = [&](const std::string& name, const std::string& real, const std::string& imaginary,
+                              const auto& joined) {
     if (dataset.find(real) == nullptr || dataset.find(imaginary) == nullptr) return;
     const Variable part = dataset.at(real);
     std::vector<decltype(joined(0.0, 0.0))> values(part.size());
@@ -58,7 +63,8 @@ void join_complex_fields(Dataset& dataset, const Names& complex_fields) {
     const std::string real = equation::real_name(name);
     const std::string imaginary = equation::imaginary_name(name);
     join_parts(name, real, imaginary, [](double a, double b) { return Complex(a, b); });
-    join_parts(std_name(name), std_name(real), std_name(imaginary), [](double a, double b) { return std::hypot(a, b); });
+    join_parts(std_name(name), std_name(real), std_name(imaginary),
+               [](double a, double b) { return std::hypot(a, b); });
   }
 }
 

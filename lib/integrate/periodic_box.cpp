@@ -15,7 +15,8 @@ std::vector<double> PeriodicBox::formula_positions(std::size_t count) const {
 }
 
 Matrix PeriodicBox::basis(std::span<const double> points, Index weights) const {
-  require_memory(24.0 * static_cast<double>(points.size()) * static_cast<double>(weights), "a snapshot of so many points (thin it with field-convert --sample)");
+  require_memory(24.0 * static_cast<double>(points.size()) * static_cast<double>(weights),
+                 "a snapshot of so many points (thin it with field-convert --sample)");
   Matrix all(points.size(), weights);
   all.col(0).setOnes();
   for (Index i = 0; i < all.rows() && weights > 1; ++i) {

@@ -19,7 +19,9 @@ struct Tableau {
     Eigen::Matrix3d powers;
     Eigen::Matrix3d integrals;
     for (int i = 0; i < 3; ++i) {
-      for (int k = 0; k < 3; ++k) std::tie(powers(i, k), integrals(i, k)) = std::pair(std::pow(times.at(i), k), std::pow(times.at(i), k + 1) / (k + 1));
+      for (int k = 0; k < 3; ++k)
+        std::tie(powers(i, k), integrals(i, k)) =
+            std::pair(std::pow(times.at(i), k), std::pow(times.at(i), k + 1) / (k + 1));
     }
     inverse = powers * integrals.inverse();  // collocation: A powers = integrals
     const double a = std::cbrt(9.0);
@@ -91,7 +93,8 @@ bool RadauStep::prepare(const SparsePattern& pattern, const Vector& jacobian, co
   return true;
 }
 
-int RadauStep::solve(const Rows& y, std::array<Rows, 3>& stages, const std::function<void(std::size_t, const Rows&, Rows&)>& rate,
+int RadauStep::solve(const Rows& y, std::array<Rows, 3>& stages,
+                     const std::function<void(std::size_t, const Rows&, Rows&)>& rate,
                      const std::function<double(const Rows&)>& size_of) const {
   thread_local std::array<Rows, 3> rates;
   thread_local Rows real;
@@ -103,28 +106,34 @@ int RadauStep::solve(const Rows& y, std::array<Rows, 3>& stages, const std::func
   stages.fill(y);
   const std::array z{stages[0].data(), stages[1].data(), stages[2].data()};
   double last = infinity;
+  double first_size = infinity;
   for (int iteration = 1; iteration <= most_iterations; ++iteration) {
     for (std::size_t s = 0; s < 3; ++s) rate(s, stages.at(s), rates.at(s));
     double* const r = real.data();
     auto* const c = reinterpret_cast<double*>(complex.data());
-    with_widest_vectors([&, f = std::array{rates[0].data(), rates[1].data(), rates[2].data()}, start = y.data()](auto /*width*/) {
-      const Eigen::Matrix3d inverse = scheme.inverse;
-      const Eigen::Matrix3d mix = scheme.mix;
-      for (Index i = 0; i < y.rows(); ++i) {
-        const double mass = mass_[i];
-        const double scale = row_scales_[i];
+    with_widest_vectors(
+        [&, f = std::array{rates[0].data(), rates[1].data(), rates[2].data()}, start = y.data()](auto /*width*/) {
+          const Eigen::Matrix3d inverse = scheme.inverse;
+          const Eigen::Matrix3d mix = scheme.mix;
+          for (Index i = 0; i < y.rows(); ++i) {
+            const double mass = mass_[i];
+            const double scale = row_scales_[i];
 #pragma GCC ivdep
-        for (Index k = i * count; k < (i + 1) * count; ++k) {
-          const auto left = [&](int s) {
-            return scale * (f[s][k] - mass * (inverse(s, 0) * (z[0][k] - start[k]) + inverse(s, 1) * (z[1][k] - start[k]) + inverse(s, 2) * (z[2][k] - start[k])));
-          };
-          const auto mixed = [&, first = left(0), second = left(1), third = left(2)](int m) { return mix(m, 0) * first + mix(m, 1) * second + mix(m, 2) * third; };
-          r[k] = mixed(0);
-          c[2 * k] = mixed(1);
-          c[2 * k + 1] = mixed(2);
-        }
-      }
-    });
+            for (Index k = i * count; k < (i + 1) * count; ++k) {
+              const auto left = [&](int s) {
+                return scale *
+                       (f[s][k] - mass * (inverse(s, 0) * (z[0][k] - start[k]) + inverse(s, 1) * (z[1][k] - start[k]) +
+                                          inverse(s, 2) * (z[2][k] - start[k])));
+              };
+              const auto mixed = [&, first = left(0), second = left(1), third = left(2)](int m) {
+                return mix(m, 0) * first + mix(m, 1) * second + mix(m, 2) * third;
+              };
+              r[k] = mixed(0);
+              c[2 * k] = mixed(1);
+              c[2 * k + 1] = mixed(2);
+            }
+          }
+        });
     real_.solve(r, count);
     complex_.solve(complex.data(), count);
     with_widest_vectors([&, size = y.size()](auto /*width*/) {
@@ -141,7 +150,8 @@ int RadauStep::solve(const Rows& y, std::array<Rows, 3>& stages, const std::func
     const double size = size_of(real);
     // What is left after a correction is that times the rate of convergence.
     if (size < 1 || (iteration > 1 && size < last / 2 && size * size < last / 2)) return iteration;
-    if (!(size < last) && (iteration > 2 || !std::isfinite(size))) return size < 1e3 ? iteration : 0;  // stalled at rounding, or diverging
+    if (!(size < last) && iteration > 2 && size < 100) return iteration;  // stalled at rounding errors
+    if (!(size < 10 * (first_size = iteration == 1 ? size : first_size))) return 0;
     last = size;
   }
   return 0;

@@ -34,7 +34,8 @@ class RadauStep {
 
   /// Solves for the stages of each column of `y`, where `rate(stage, values, out)` gives f. It stops when
   /// `size_of(correction)` is below one, or once if that is empty. Returns the iterations, or 0 if they diverge.
-  int solve(const Rows& y, std::array<Rows, 3>& stages, const std::function<void(std::size_t, const Rows&, Rows&)>& rate,
+  int solve(const Rows& y, std::array<Rows, 3>& stages,
+            const std::function<void(std::size_t, const Rows&, Rows&)>& rate,
             const std::function<double(const Rows&)>& size_of) const;
 
  private:

@@ -34,7 +34,9 @@ std::optional<std::vector<Matrix>> solve(const Course& course, Discretisation& s
 /// The largest difference in any field after the start, beside that field's variation.
 double disagreement(const Course& course, const Solution& a, const Solution& b) {
   const Index later = std::ssize(course.times) - (course.times[0] == course.start ? 1 : 0);
-  const auto range_of = [&](std::size_t c) { return std::max(a.values[c].maxCoeff() - a.values[c].minCoeff(), 1e-6 * a.values[c].cwiseAbs().maxCoeff()); };
+  const auto range_of = [&](std::size_t c) {
+    return std::max(a.values[c].maxCoeff() - a.values[c].minCoeff(), 1e-6 * a.values[c].cwiseAbs().maxCoeff());
+  };
   double worst = 0;
   for (std::size_t c = 0; c < course.evolution.components.size() && later > 0; ++c) {
     const equation::Expression& field = course.evolution.components[c];
@@ -43,7 +45,8 @@ double disagreement(const Course& course, const Solution& a, const Solution& b) 
     // One point at one time has no range, and the parts of a complex field or a velocity have one together.
     if (a.values[c].size() == 1) size = std::max(size, std::abs(a.values[c](0, 0)));
     for (std::size_t other = 0; other < course.evolution.components.size(); ++other) {
-      if (course.evolution.pressure || !course.evolution.problem.complex_fields.empty()) size = std::max(size, 1e-3 * range_of(other));
+      if (course.evolution.pressure || !course.evolution.problem.complex_fields.empty())
+        size = std::max(size, 1e-3 * range_of(other));
     }
     worst = std::max(worst, (a.values[c] - b.values[c]).rightCols(later).cwiseAbs().maxCoeff() / size);
   }
@@ -59,7 +62,9 @@ Stepper::Stepper(Discretisation& space, Vector start, double start_time, double 
   sizes_.setZero(means_.cols());
 }
 
-bool Stepper::exhausted() const { return 3 * static_cast<double>(steps) * static_cast<double>(state.size() + 200) > most_work; }
+bool Stepper::exhausted() const {
+  return 3 * static_cast<double>(steps) * static_cast<double>(state.size() + 200) > most_work;
+}
 
 double Stepper::excess(const Vector& coarse, const Vector& fine) {
   double worst = 0;
@@ -105,6 +110,7 @@ Refinement refine(const Course& course, const Report& report) {
   Refinement result;
   double step_tolerance = course.tolerance;
   double last_failure = missing;
+  double earlier_error = infinity;
   const std::vector<std::size_t> sizes = sizes_for(course);
   for (std::size_t i = 0; i < sizes.size() && result.error > course.tolerance; ++i) {
     const std::shared_ptr<Discretisation> space = discretise(course.evolution, course.region, course.boxes, sizes[i]);
@@ -114,22 +120,31 @@ Refinement refine(const Course& course, const Report& report) {
     Stepper stepper(*space, *first, course.start, course.times.back() - course.start, std::max(step_tolerance, 1e-13));
     const auto values = solve(course, *space, stepper);
     if (values) {
-      result.before = std::exchange(result.finest, {*values, space, sizes[i], stepper.state, step_tolerance, stepper.steps});
+      result.before =
+          std::exchange(result.finest, {*values, space, sizes[i], stepper.state, step_tolerance, stepper.steps});
+      earlier_error = result.error;
       result.error = result.before.space ? disagreement(course, result.finest, result.before) : infinity;
       // While space is far from resolved, shorter steps would be wasted.
-      if (!std::isfinite(result.error) || result.error < 100 * course.tolerance || course.axes.empty() || stepper.steps > 1000) step_tolerance /= 8;
+      if (!std::isfinite(result.error) || result.error < 100 * course.tolerance || course.axes.empty() ||
+          stepper.steps > 1000)
+        step_tolerance /= 8;
     }
-    report.detail("size {}: {} steps to t = {:.6g}, change {:.3g}", sizes[i], stepper.steps, stepper.time, result.error);
+    report.detail("size {}: {} steps to t = {:.6g}, change {:.3g}", sizes[i], stepper.steps, stepper.time,
+                  result.error);
+    if (values && result.error < course.bearable && result.error > earlier_error / 2) break;
     if (values) continue;
     if (stepper.exhausted() && result.finest.space) break;
-    if (stepper.exhausted()) fail("the problem is too stiff or too long: {} steps reach only t = {:.6g}", stepper.steps, stepper.time);
+    if (stepper.exhausted())
+      fail("the problem is too stiff or too long: {} steps reach only t = {:.6g}", stepper.steps, stepper.time);
     // Too coarse a grid can make a solution blow up that does not; a real blow-up stays where it is.
     const double earlier = std::exchange(last_failure, stepper.time) - course.start;
     const double now = stepper.time - course.start;
     result = {};
     if (now <= 1.01 * earlier && (!course.boxes.empty() || now >= 0.99 * earlier || i >= 6)) break;
   }
-  if (!result.finest.space) fail("the solution blows up or stops being real near t = {:.4g}; check the signs, or end before then", last_failure);
+  if (!result.finest.space)
+    fail("the solution blows up or stops being real near t = {:.4g}; check the signs, or end before then",
+         last_failure);
   return result;
 }
 

@@ -41,6 +41,7 @@ struct Course {
   double tolerance;
   /// The first state, or nothing if the discretisation is too coarse to be worth trying.
   std::function<std::optional<Vector>(Discretisation&, bool is_last)> initial;
+  double bearable = 0;  ///< An error at which to stop, if refining has ceased to pay.
 };
 
 struct Solution {

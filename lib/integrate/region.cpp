@@ -8,17 +8,22 @@ namespace {
 
 using equation::Expression;
 
-bool holds(const Expression& formula, const Jet& jet) { return !find_parts(formula, [&](const Expression& part) { return part == jet.leaf; }).empty(); }
+bool holds(const Expression& formula, const Jet& jet) {
+  return !find_parts(formula, [&](const Expression& part) { return part == jet.leaf; }).empty();
+}
 
 /// The first component of the field that a component belongs to.
-std::size_t field_of(const Evolution& evolution, std::size_t component) { return component - evolution.components[component].axes().size(); }
+std::size_t field_of(const Evolution& evolution, std::size_t component) {
+  return component - evolution.components[component].axes().size();
+}
 
 /// The highest derivative along an axis that the equations take of a field: in its own, or in any.
 int order_of(const Evolution& evolution, std::size_t field, std::size_t axis, bool in_own) {
   int order = 0;
   for (std::size_t c = 0; c < evolution.rates.size(); ++c) {
     for (const Jet& jet : evolution.jets) {
-      if (field_of(evolution, jet.component) == field && (!in_own || field_of(evolution, c) == field) && holds(evolution.rates[c], jet))
+      if (field_of(evolution, jet.component) == field && (!in_own || field_of(evolution, c) == field) &&
+          holds(evolution.rates[c], jet))
         order = std::max(order, jet.orders.at(axis));
     }
   }
@@ -56,28 +61,39 @@ Region::Region(const Evolution& evolution, const std::vector<Interval>& seen) {
     }
     if (condition.place.contains('t') || highest == nullptr) continue;
     const std::size_t before = walls.size();
-    for (std::size_t side = 0; side < 2 * axes.size() && condition.place.size() == (condition.on_boundary ? 0 : 1); ++side) {
+    for (std::size_t side = 0; side < 2 * axes.size() && condition.place.size() == (condition.on_boundary ? 0 : 1);
+         ++side) {
       const equation::CoordinateRange& range = axes[side / 2];
       const auto place = condition.place.find(axis_name(side / 2)[0]);
-      const bool is_here = condition.on_boundary || (place != condition.place.end() && std::abs(place->second - (side % 2 == 0 ? range.low : range.high)) <= 1e-9 * range.width());
-      if (is_here && !range.periodic) walls.push_back({side / 2, side % 2 == 1, highest->component, condition.residual, &condition - conditions.data() >= std::ssize(problem.conditions)});
+      const bool is_here = condition.on_boundary ||
+                           (place != condition.place.end() &&
+                            std::abs(place->second - (side % 2 == 0 ? range.low : range.high)) <= 1e-9 * range.width());
+      if (is_here && !range.periodic)
+        walls.push_back({side / 2, side % 2 == 1, highest->component, condition.residual,
+                         &condition - conditions.data() >= std::ssize(problem.conditions)});
     }
-    if (walls.size() == before) fail("there is no place for the condition '{}': it must be at an end of a range that is not periodic", printable(condition.text));
+    if (walls.size() == before)
+      fail("there is no place for the condition '{}': it must be at an end of a range that is not periodic",
+           printable(condition.text));
   }
 }
 
-bool Region::is_periodic() const { return !axes.empty() && std::ranges::all_of(axes, &equation::CoordinateRange::periodic); }
+bool Region::is_periodic() const {
+  return !axes.empty() && std::ranges::all_of(axes, &equation::CoordinateRange::periodic);
+}
 
 std::vector<Wall> Region::open_walls(const Evolution& evolution) const {
   std::vector<Wall> open;
   for (std::size_t side = 0; side < 2 * axes.size(); ++side) {
     for (std::size_t field = 0; field < evolution.components.size() && !axes[side / 2].periodic; ++field) {
       const auto stated = std::ranges::count_if(walls, [&](const Wall& wall) {
-        return !wall.is_implied && 2 * wall.axis + (wall.is_high ? 1 : 0) == side && field_of(evolution, wall.component) == field;
+        return !wall.is_implied && 2 * wall.axis + (wall.is_high ? 1 : 0) == side &&
+               field_of(evolution, wall.component) == field;
       });
       for (auto order = stated; order < needed(evolution, field, side / 2) / 2; ++order) {
         open.push_back({side / 2, side % 2 == 1, field,
-                        Expression::leaf(equation::Kind::field, evolution.components[field].name(), std::string(order, axis_name(side / 2)[0]))});
+                        Expression::leaf(equation::Kind::field, evolution.components[field].name(),
+                                         std::string(order, axis_name(side / 2)[0]))});
       }
     }
   }
@@ -86,10 +102,13 @@ std::vector<Wall> Region::open_walls(const Evolution& evolution) const {
 
 void Region::require_walls(const Evolution& evolution) const {
   if (evolution.needs_waves() && !is_periodic())
-    out_of_reach("a pressure, a fractional derivative or a term such as u_xxt needs periodic space, as in 'x in [0, 1] periodic'");
+    out_of_reach(
+        "a pressure, a fractional derivative or a term such as u_xxt needs periodic space, as in 'x in [0, 1] "
+        "periodic'");
   for (const Wall& wall : open_walls(evolution)) {
-    fail("{0} needs a condition at {1} = {2:.6g}, as in '{3} = 0 at {1} = {2:.6g}'; or make {1} periodic", wall.residual.name(), axis_name(wall.axis),
-         wall.is_high ? axes[wall.axis].high : axes[wall.axis].low, wall.residual.text());
+    fail("{0} needs a condition at {1} = {2:.6g}, as in '{3} = 0 at {1} = {2:.6g}'; or make {1} periodic",
+         wall.residual.name(), axis_name(wall.axis), wall.is_high ? axes[wall.axis].high : axes[wall.axis].low,
+         wall.residual.text());
   }
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     int least = 0;
@@ -98,9 +117,11 @@ void Region::require_walls(const Evolution& evolution) const {
       least += needed(evolution, field, axis);
       most += order_of(evolution, field, axis, false);
     }
-    const auto count = std::ranges::count_if(walls, [&](const Wall& wall) { return wall.axis == axis && !wall.is_implied; });
+    const auto count =
+        std::ranges::count_if(walls, [&](const Wall& wall) { return wall.axis == axis && !wall.is_implied; });
     if (!axes[axis].periodic && (count < least || count > most))
-      fail("the equations need {} at the ends of {}, and there are {}; or make it periodic", counted(count < least ? least : most, "condition"), axis_name(axis), count);
+      fail("the equations need {} at the ends of {}, and there are {}; or make it periodic",
+           counted(count < least ? least : most, "condition"), axis_name(axis), count);
   }
 }
 

@@ -20,7 +20,8 @@ struct Region {
 
   [[nodiscard]] bool is_periodic() const;
 
-  /// The walls that the equations need and the problem lacks. Each has as its residual the derivative that it could fix.
+  /// The walls that the equations need and the problem lacks. Each has as its residual the derivative that it could
+  /// fix.
   [[nodiscard]] std::vector<Wall> open_walls(const Evolution& evolution) const;
   /// Fails unless there are as many conditions as the equations need.
   void require_walls(const Evolution& evolution) const;

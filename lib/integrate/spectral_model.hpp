@@ -61,10 +61,11 @@ class SpectralModel final : public Discretisation {
   FourierGrid grid_;
   std::optional<numeric::ComplexFft<double>> complex_fft_;  // made for the first tangents
   std::vector<Coupling> couplings_;
-  equation::Evaluator constants_formulas_;  // each jet's order, then its fixed slope, the mass factors, and those by each λ
-  equation::Evaluator remainders_;          // each rate without its terms of fixed slope
-  equation::Evaluator slopes_;              // of the couplings
-  equation::Evaluator sensitivities_;       // (λ, rate)
+  equation::Evaluator
+      constants_formulas_;             // each jet's order, then its fixed slope, the mass factors, and those by each λ
+  equation::Evaluator remainders_;     // each rate without its terms of fixed slope
+  equation::Evaluator slopes_;         // of the couplings
+  equation::Evaluator sensitivities_;  // (λ, rate)
   std::vector<Modes> symbols_;
   std::vector<Modes> mass_symbols_;
   bool limits_growth_ = false;

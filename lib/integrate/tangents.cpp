@@ -6,7 +6,8 @@ namespace {
 
 constexpr Complex i_unit{0, 1};
 
-/// out += factor times a real function, with each component's modes from −(n − 1) to n − 1 in the order of the transform.
+/// out += factor times a real function, with each component's modes from −(n − 1) to n − 1 in the order of the
+/// transform.
 void add_both_signs(std::span<const Complex> modes, std::size_t n, Complex factor, Complex* out) {
   for (const Complex* own = modes.data(); own < modes.data() + modes.size(); own += n, out += 2 * n - 1) {
     for (std::size_t k = 0; k < n; ++k) out[k] += factor * own[k];
@@ -24,8 +25,13 @@ Modes both_signs(const Modes& modes, std::size_t n, double factor = 1) {
 class VaryingPart {
  public:
   VaryingPart(const SpectralModel& model, const std::vector<Modes>& symbols, const Modes& scale)
-      : model_(model), symbols_(symbols), scale_(scale), padded_(model.points()), values_(model.points()),
-        sums_(model.evolution().rates.size(), Modes(model.points())), is_used_(sums_.size()) {}
+      : model_(model),
+        symbols_(symbols),
+        scale_(scale),
+        padded_(model.points()),
+        values_(model.points()),
+        sums_(model.evolution().rates.size(), Modes(model.points())),
+        is_used_(sums_.size()) {}
 
   void apply(const std::vector<Buffer<double>>& slopes, const Complex* __restrict delta, Complex* __restrict out) {
     const std::size_t positive = model_.modes();
@@ -75,14 +81,18 @@ class VaryingPart {
 
 }  // namespace
 
-void advance_tangents(const SpectralModel& model, std::span<const SpectralModel::Linearisation> path, double step, Matrix& columns) {
+void advance_tangents(const SpectralModel& model, std::span<const SpectralModel::Linearisation> path, double step,
+                      Matrix& columns) {
   const std::size_t n = model.modes();
   const Etdrk4 scheme(both_signs(model.linear(), n), step);
   std::vector<Modes> symbols;
-  for (std::size_t jet = 0; jet < model.evolution().jets.size(); ++jet) symbols.push_back(both_signs(model.symbol(jet), n));
+  for (std::size_t jet = 0; jet < model.evolution().jets.size(); ++jet)
+    symbols.push_back(both_signs(model.symbol(jet), n));
   const Modes scale = both_signs(model.inverse_mass(), n, 1 / static_cast<double>(model.points()));
   const Index first_forced = columns.cols() - std::ssize(path[0].forcings);
-  const auto modes_of = [&](Index column) { return std::span(reinterpret_cast<Complex*>(columns.col(column).data()), model.linear().size()); };
+  const auto modes_of = [&](Index column) {
+    return std::span(reinterpret_cast<Complex*>(columns.col(column).data()), model.linear().size());
+  };
 
   parallel_ranges(ceil_div(columns.cols(), 2), 4, [&](Range range) {
     VaryingPart varying(model, symbols, scale);
@@ -96,7 +106,8 @@ void advance_tangents(const SpectralModel& model, std::span<const SpectralModel:
       for (Index c = 0; c < count; ++c) {
         double size = columns.col(first + c).lpNorm<Eigen::Infinity>();
         for (const SpectralModel::Linearisation& node : path.first(first + c >= first_forced ? path.size() : 0)) {
-          for (const Complex mode : node.forcings[first + c - first_forced]) size = std::max(size, step * (std::abs(mode.real()) + std::abs(mode.imag())));
+          for (const Complex mode : node.forcings[first + c - first_forced])
+            size = std::max(size, step * (std::abs(mode.real()) + std::abs(mode.imag())));
         }
         factors.at(c) *= size > 1e-150 ? 1 / size : 0;
         add_both_signs(modes_of(first + c), n, factors.at(c), pair.data());
@@ -105,7 +116,8 @@ void advance_tangents(const SpectralModel& model, std::span<const SpectralModel:
         scheme.advance(pair, stages, [&](int node, const Complex* delta, Complex* out) {
           const SpectralModel::Linearisation& here = path[start + static_cast<std::size_t>(node)];
           varying.apply(here.slopes, delta, out);
-          for (Index c = std::max<Index>(0, first_forced - first); c < count; ++c) add_both_signs(here.forcings[first + c - first_forced], n, factors.at(c), out);
+          for (Index c = std::max<Index>(0, first_forced - first); c < count; ++c)
+            add_both_signs(here.forcings[first + c - first_forced], n, factors.at(c), out);
         });
       }
       for (Index c = 0; c < count; ++c) {

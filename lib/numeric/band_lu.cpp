@@ -31,7 +31,8 @@ template <class T>
 void BandLu<T>::solve(T* rows, std::size_t count) const {
   with_widest_vectors([&, rows, count](auto /*width*/) {
     // The rows from `first` lose their factors times `source`.
-    const auto eliminate = [=](std::size_t first, std::size_t length, const T* __restrict factors, const T* __restrict source) {
+    const auto eliminate = [=](std::size_t first, std::size_t length, const T* __restrict factors,
+                               const T* __restrict source) {
       T* __restrict target = rows + first * count;
       if (count == 1) {
         for (std::size_t i = 0; i < length; ++i) target[i] -= factors[i] * source[0];
@@ -44,7 +45,8 @@ void BandLu<T>::solve(T* rows, std::size_t count) const {
     };
     for (std::size_t j = 0; j < size_; ++j) {
       T* row = rows + j * count;
-      if (const std::size_t pivot = pivots_[j] - 1; pivot != j) std::swap_ranges(row, row + count, rows + pivot * count);
+      if (const std::size_t pivot = pivots_[j] - 1; pivot != j)
+        std::swap_ranges(row, row + count, rows + pivot * count);
       eliminate(j + 1, below_[j], &bands_[j * height() + 2 * reach_] + 1, row);
     }
     for (std::size_t j = size_; j-- > 0;) {

@@ -22,8 +22,10 @@ void dtrtri_(const char* uplo, const char* diag, const int* n, double* a, const 
              std::size_t uplo_length, std::size_t diag_length);
 void dsyev_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda, double* w, double* work,
             const int* lwork, int* info, std::size_t jobz_length, std::size_t uplo_length);
-void dgbtrf_(const int* m, const int* n, const int* kl, const int* ku, double* ab, const int* ldab, int* ipiv, int* info);
-void zgbtrf_(const int* m, const int* n, const int* kl, const int* ku, std::complex<double>* ab, const int* ldab, int* ipiv, int* info);
+void dgbtrf_(const int* m, const int* n, const int* kl, const int* ku, double* ab, const int* ldab, int* ipiv,
+             int* info);
+void zgbtrf_(const int* m, const int* n, const int* kl, const int* ku, std::complex<double>* ab, const int* ldab,
+             int* ipiv, int* info);
 // NOLINTEND(readability-identifier-naming)
 }
 
@@ -162,8 +164,12 @@ std::vector<double> eigenvectors(MatrixView<double> a) {
   return values;
 }
 
-bool factor_bands(double* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots) { return band_factors(bands, size, reach, pivots, dgbtrf_); }
-bool factor_bands(std::complex<double>* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots) { return band_factors(bands, size, reach, pivots, zgbtrf_); }
+bool factor_bands(double* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots) {
+  return band_factors(bands, size, reach, pivots, dgbtrf_);
+}
+bool factor_bands(std::complex<double>* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots) {
+  return band_factors(bands, size, reach, pivots, zgbtrf_);
+}
 
 void solve(Triangle half, MatrixView<const double> t, MatrixView<double> b) {
   if (b.columns != 1 || t.rows != b.rows) return triangular(half, t, b, cblas_dtrsm);

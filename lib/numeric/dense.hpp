@@ -73,7 +73,8 @@ void invert_lower(MatrixView<double> lower);
 /// Replaces the lower triangle of a symmetric `a` by its eigenvectors, and returns the eigenvalues, ascending.
 std::vector<double> eigenvectors(MatrixView<double> a);
 
-/// LU with pivoting of a matrix in LAPACK's band storage, with `reach` diagonals on either side. False if it is singular.
+/// LU with pivoting of a matrix in LAPACK's band storage, with `reach` diagonals on either side. False if it is
+/// singular.
 bool factor_bands(double* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots);
 bool factor_bands(std::complex<double>* bands, std::size_t size, std::size_t reach, std::vector<int>& pivots);
 

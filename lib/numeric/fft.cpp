@@ -89,9 +89,11 @@ void ComplexFft<T>::backward(const std::complex<T>* in, std::complex<T>* out) co
 
 template <class T>
 RealFft<T>::RealFft(std::size_t size, std::size_t rows)
-    : forward_(make_plan<T>(rows * size, [=](int /*all*/, auto* in, auto* out) {
-        return Fftw<T>::plan_r2c(static_cast<int>(rows), static_cast<int>(size), *in, out, FFTW_ESTIMATE);
-      })),
+    : forward_(make_plan<T>(rows * size,
+                            [=](int /*all*/, auto* in, auto* out) {
+                              return Fftw<T>::plan_r2c(static_cast<int>(rows), static_cast<int>(size), *in, out,
+                                                       FFTW_ESTIMATE);
+                            })),
       backward_(make_plan<T>(rows * size, [=](int /*all*/, auto* in, auto* out) {
         return Fftw<T>::plan_c2r(static_cast<int>(rows), static_cast<int>(size), in, *out, FFTW_ESTIMATE);
       })) {}

@@ -14,22 +14,27 @@ bool holds(const Expression& formula, const Expressions& parts) {
 }
 
 bool is_order(const integrate::Evolution& evolution, Index p) {
-  return std::ranges::any_of(evolution.jets, [&](const Jet& jet) { return holds(jet.fractional_order, {evolution.coefficients[p]}); });
+  return std::ranges::any_of(evolution.jets,
+                             [&](const Jet& jet) { return holds(jet.fractional_order, {evolution.coefficients[p]}); });
 }
 
 /// The equations' residuals on a sample, each in units of its rate.
 class RateMatch {
  public:
-  RateMatch(const integrate::Evolution& evolution, const FieldSample& sample) : evolution_(evolution), sample_(sample), bounds_(coefficient_bounds(evolution)) {
+  RateMatch(const integrate::Evolution& evolution, const FieldSample& sample)
+      : evolution_(evolution), sample_(sample), bounds_(coefficient_bounds(evolution)) {
     Expressions symbols;
     const auto add = [&](const Expression& symbol, const std::optional<Vector>& values) {
       symbols.push_back(symbol);
       arrays_.push_back(values.value_or(Vector::Zero(sample.points.rows())));
     };
-    for (const Jet& jet : evolution.jets) add(jet.leaf, sample.values(jet, 0, jet.fractional_order.number().value_or(1)));
+    for (const Jet& jet : evolution.jets)
+      add(jet.leaf, sample.values(jet, 0, jet.fractional_order.number().value_or(1)));
     for (const Jet& jet : evolution.mass_jets) add(jet.leaf, sample.values(jet, 1, 0));
-    for (std::size_t i = 0; i < evolution.inputs.size(); ++i) add(evolution.inputs[i], sample.values({0, evolution.components.size() + i}, 0, 0));
-    for (Index d = 0; d < sample.points.cols(); ++d) add(Expression::leaf(Kind::coordinate, d == 0 ? "t" : integrate::axis_name(d - 1)), sample.points.col(d));
+    for (std::size_t i = 0; i < evolution.inputs.size(); ++i)
+      add(evolution.inputs[i], sample.values({0, evolution.components.size() + i}, 0, 0));
+    for (Index d = 0; d < sample.points.cols(); ++d)
+      add(Expression::leaf(Kind::coordinate, d == 0 ? "t" : integrate::axis_name(d - 1)), sample.points.col(d));
     Expressions formulas;
     for (std::size_t c = 0; c < evolution.rates.size(); ++c) {
       const std::optional<Vector> rate = sample.values({0, c}, 1, 0);
@@ -37,7 +42,9 @@ class RateMatch {
       add(Expression::leaf(Kind::field, fmt::format("rate {}", c)), rate);
       Expression residual = symbols.back() - evolution.rates[c];
       for (std::size_t j = 0; j < evolution.mass_jets.size(); ++j)
-        residual = residual + (evolution.mass_jets[j].component == c ? evolution.mass_factors[j] * evolution.mass_jets[j].leaf : 0);
+        residual =
+            residual +
+            (evolution.mass_jets[j].component == c ? evolution.mass_factors[j] * evolution.mass_jets[j].leaf : 0);
       formulas.push_back(residual / rate->stableNorm());
     }
     equations_ = std::ssize(formulas);
@@ -49,14 +56,17 @@ class RateMatch {
   }
 
   [[nodiscard]] const std::vector<Index>& linear() const { return linear_; }
-  [[nodiscard]] double bounded(Index p, double value) const { return std::clamp(value, bounds_[p].low, bounds_[p].high); }
+  [[nodiscard]] double bounded(Index p, double value) const {
+    return std::clamp(value, bounds_[p].low, bounds_[p].high);
+  }
 
   /// (equation and point, 1 + λ): the residuals and their slopes.
   Matrix evaluate(const Vector& lambda) {
     for (std::size_t j = 0; j < evolution_.jets.size(); ++j) {
       const Jet& jet = evolution_.jets[j];
       if (jet.fractional_order.number()) continue;
-      const double order = evaluate_scalars(equation::Evaluator({jet.fractional_order}, {}, evolution_.coefficients), 1, as_list(lambda))[0];
+      const double order = evaluate_scalars(equation::Evaluator({jet.fractional_order}, {}, evolution_.coefficients), 1,
+                                            as_list(lambda))[0];
       arrays_[j] = sample_.values(jet, 0, order).value_or(arrays_[j]);
     }
     const Index rows = sample_.points.rows();
@@ -93,7 +103,9 @@ class RateMatch {
     for (Index p = 0; p < std::ssize(evolution_.coefficients); ++p) {
       chosen.push_back(evolution_.coefficients[p]);
       const auto slopes = std::span(formulas).subspan((1 + p) * equations_, equations_);
-      const bool is_linear = !is_order(evolution_, p) && std::ranges::none_of(slopes, [&](const Expression& slope) { return holds(slope, chosen); });
+      const bool is_linear = !is_order(evolution_, p) && std::ranges::none_of(slopes, [&](const Expression& slope) {
+        return holds(slope, chosen);
+      });
       if (is_linear) linear_.push_back(p);
       if (!is_linear) chosen.pop_back();
     }
@@ -130,29 +142,36 @@ WindowSmoother::WindowSmoother(const integrate::Evolution& evolution, Snapshots 
     Names inputs = space_names(all.points.cols() - 1);
     inputs.insert(inputs.begin(), "t");
     fields.emplace_back();
-    if (all.size() >= 4) fields.back().emplace(all, inputs, gp::SearchOptions{"se", {}}, inputs.size() == 1 ? 300 : 400);
+    if (all.size() >= 4)
+      fields.back().emplace(all, inputs, gp::SearchOptions{"se", {}}, inputs.size() == 1 ? 300 : 400);
   }
 }
 
 std::optional<Vector> WindowSmoother::at(const Jet& jet, int in_time, const Matrix& points) const {
   std::size_t field = jet.component;
-  for (; !fields[field] && field < evolution_.components.size() && !evolution_.components[field].axes().empty(); --field) ++in_time;
+  for (; !fields[field] && field < evolution_.components.size() && !evolution_.components[field].axes().empty();
+       --field)
+    ++in_time;
   if (!fields[field]) return std::nullopt;
   gp::Orders orders{in_time, jet.orders[0], jet.orders[1]};
   orders.resize(fields[field]->trained.model.inputs());
-  const auto along = [&](const gp::Orders& which) { return fields[field]->at(which, points.leftCols(std::ssize(which))); };
+  const auto along = [&](const gp::Orders& which) {
+    return fields[field]->at(which, points.leftCols(std::ssize(which)));
+  };
   if (jet.fraction == Jet::Fraction::none) return along(orders);
   // Only its size is wanted of a fractional derivative: between those of the field and of its curvature.
   const Vector plain = along(orders);
   orders[1] += 2;
   const Vector curved = along(orders);
-  return -curved * std::pow(spread_of(plain) / (spread_of(curved) + 1e-300), 1 - jet.fractional_order.number().value_or(1.5) / 2);
+  return -curved *
+         std::pow(spread_of(plain) / (spread_of(curved) + 1e-300), 1 - jet.fractional_order.number().value_or(1.5) / 2);
 }
 
 FieldSample WindowSmoother::sample() const {
   const auto first = std::ranges::find_if(fields, [](const auto& field) { return field.has_value(); });
   Matrix points = first != fields.end() ? (*first)->data[0].points : Matrix(0, 1 + evolution_.dimensions);
-  if (points.cols() != 1 + static_cast<Index>(evolution_.dimensions)) points.resize(0, 1 + static_cast<Index>(evolution_.dimensions));
+  if (points.cols() != 1 + static_cast<Index>(evolution_.dimensions))
+    points.resize(0, 1 + static_cast<Index>(evolution_.dimensions));
   // Derivatives are worst near the edges.
   for (Index d = 0; d < points.cols() && points.rows() > 0; ++d) {
     const double middle = std::midpoint(points.col(d).minCoeff(), points.col(d).maxCoeff());
@@ -165,7 +184,8 @@ std::vector<Interval> coefficient_bounds(const integrate::Evolution& evolution) 
   std::vector<Interval> bounds;
   for (const equation::Unknown& unknown : evolution.problem.unknowns) {
     const bool is_fraction = is_order(evolution, std::ssize(bounds));
-    bounds.push_back(is_fraction ? Interval{std::max(unknown.bounds.low, 0.01), std::min(unknown.bounds.high, 12.0)} : unknown.bounds);
+    bounds.push_back(is_fraction ? Interval{std::max(unknown.bounds.low, 0.01), std::min(unknown.bounds.high, 12.0)}
+                                 : unknown.bounds);
   }
   return bounds;
 }
@@ -188,14 +208,16 @@ FirstGuesses first_guesses(const integrate::Evolution& evolution, const FieldSam
   for (std::size_t sweep = 0; sweep < std::min<std::size_t>(searched.size(), 3); ++sweep) {
     for (const Index p : searched) {
       search(match, p, is_order(evolution, p) ? as_list(Vector::LinSpaced(15, 0.5, 4)) : magnitudes, matched, least);
-      for (const double factor : {1.5, 1.2, 1.1, 1.05, 1.02}) search(match, p, {matched[p] * factor, matched[p] / factor}, matched, least);
+      for (const double factor : {1.5, 1.2, 1.1, 1.05, 1.02})
+        search(match, p, {matched[p] * factor, matched[p] / factor}, matched, least);
     }
   }
 
   FirstGuesses guesses{{}, match.evaluate(matched).rightCols(matched.size()).colwise().norm().cwiseInverse()};
   const auto add = [&](double multiple, bool with_users) {
     Vector guess = matched;
-    for (const Index p : match.linear()) guess[p] = match.bounded(p, with_users && unknowns[p].guess ? *unknowns[p].guess : multiple * matched[p]);
+    for (const Index p : match.linear())
+      guess[p] = match.bounded(p, with_users && unknowns[p].guess ? *unknowns[p].guess : multiple * matched[p]);
     if (std::ranges::count(guesses.lambdas, guess) == 0) guesses.lambdas.push_back(guess);
   };
   add(1, true);

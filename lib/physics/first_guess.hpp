@@ -8,8 +8,8 @@ namespace backsolve::physics {
 /// Smoothed fields at some points in space and time.
 struct FieldSample {
   Matrix points;  ///< (rows, t and space)
-  /// A jet's values there, after `in_time` more derivatives by time, with `order` as its fractional one. Inputs are asked
-  /// for as further components. Nothing if it is not known.
+  /// A jet's values there, after `in_time` more derivatives by time, with `order` as its fractional one. Inputs are
+  /// asked for as further components. Nothing if it is not known.
   std::function<std::optional<Vector>(const integrate::Jet& jet, int in_time, double order)> values;
 };
 

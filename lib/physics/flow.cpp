@@ -44,7 +44,9 @@ integrate::PeriodicBox time_box(Snapshots window) {
 
 Discretisation& Flow::space(std::size_t size, const Estimate& estimate) {
   std::unique_ptr<Discretisation>& found = spaces_[size];
-  if (!found) found = discretise(setting_.evolution, setting_.region, setting_.on_mesh ? std::vector<integrate::PeriodicBox>() : std::vector{setting_.box}, size);
+  if (!found)
+    found = discretise(setting_.evolution, setting_.region,
+                       setting_.on_mesh ? std::vector<integrate::PeriodicBox>() : std::vector{setting_.box}, size);
   integrate::Drive drive{.lambda = estimate.lambda, .limits_growth = true};
   if (!setting_.evolution.inputs.empty()) {
     drive.inputs = [this, &estimate](double time) { return inputs(estimate, time); };
@@ -61,7 +63,8 @@ Vector Flow::inputs(const Estimate& estimate, double time) const {
     const auto series = estimate.series(field);
     integrate::Complex sum = 0;  // by Horner's rule
     for (Index w = series.size() - 1; w > 0; w -= 2) sum = (sum + integrate::Complex(series[w - 1], -series[w])) * turn;
-    values[static_cast<Index>(field - setting_.components())] = setting_.scales[field].mean + setting_.scales[field].spread * (series[0] + sum.real());
+    values[static_cast<Index>(field - setting_.components())] =
+        setting_.scales[field].mean + setting_.scales[field].spread * (series[0] + sum.real());
   }
   return values;
 }
@@ -86,7 +89,8 @@ Vector Flow::initial_state(Discretisation& space, const Estimate& estimate) cons
 }
 
 Matrix Flow::initial_tangents(Discretisation& space, const Estimate& estimate) const {
-  Matrix tangents = Matrix::Zero(space.size() * static_cast<Index>(setting_.components()), estimate.weights.size() + estimate.lambda.size());
+  Matrix tangents = Matrix::Zero(space.size() * static_cast<Index>(setting_.components()),
+                                 estimate.weights.size() + estimate.lambda.size());
   for (std::size_t c = 0; c < setting_.components(); ++c) {
     const Index count = estimate.sizes[c];
     tangents.block(static_cast<Index>(c) * space.size(), estimate.first(c), space.size(), count) =
@@ -95,14 +99,20 @@ Matrix Flow::initial_tangents(Discretisation& space, const Estimate& estimate) c
   return tangents;
 }
 
-bool Flow::predict(const Estimate& estimate, const Resolution& resolution, Snapshots wanted, bool with_slopes, const Visit& visit) {
+bool Flow::predict(const Estimate& estimate, const Resolution& resolution, Snapshots wanted, bool with_slopes,
+                   const Visit& visit) {
   Discretisation& own = space(resolution.size, estimate);
   Vector state = initial_state(own, estimate);
   Matrix tangents = with_slopes ? initial_tangents(own, estimate) : Matrix();
   const auto sizes_of_columns = [&] {
     Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(estimate.first(setting_.components()));
     for (std::size_t c = 0; c < setting_.components(); ++c)
-      sum += tangents.block(static_cast<Index>(c) * own.size(), 0, own.size(), sum.size()).colwise().squaredNorm().transpose().array() / square(setting_.scales[c].spread);
+      sum += tangents.block(static_cast<Index>(c) * own.size(), 0, own.size(), sum.size())
+                 .colwise()
+                 .squaredNorm()
+                 .transpose()
+                 .array() /
+             square(setting_.scales[c].spread);
     return sum;
   };
   const Eigen::ArrayXd first_sizes = with_slopes ? sizes_of_columns() : Eigen::ArrayXd();
@@ -111,9 +121,11 @@ bool Flow::predict(const Estimate& estimate, const Resolution& resolution, Snaps
   for (const Snapshot& snapshot : wanted) {
     if (const double interval = snapshot.time - time; interval > 0) {
       const integrate::TangentRun run{tangents, step_count(interval, resolution.tangent_step)};
-      const std::size_t steps = std::max(step_count(interval, resolution.step), with_slopes ? (setting_.on_mesh ? 1 : 2) * run.steps : 1);
+      const std::size_t steps =
+          std::max(step_count(interval, resolution.step), with_slopes ? (setting_.on_mesh ? 1 : 2) * run.steps : 1);
       if (!own.advance(state, time, interval, steps, with_slopes ? &run : nullptr)) return false;
-      if (with_slopes) amplification_ = std::max(amplification_, std::sqrt((sizes_of_columns() / (first_sizes + 1e-3)).maxCoeff()));
+      if (with_slopes)
+        amplification_ = std::max(amplification_, std::sqrt((sizes_of_columns() / (first_sizes + 1e-3)).maxCoeff()));
       time = snapshot.time;
     }
     for (const Readings& readings : snapshot.readings) {
@@ -133,17 +145,21 @@ bool Flow::predict(const Estimate& estimate, const Resolution& resolution, Snaps
 }
 
 Vector Flow::weights_of(const Readings& readings, const Estimate& estimate) const {
-  return readings.weight / (setting_.scales[readings.field].spread * estimate.noise_shares[static_cast<Index>(readings.field)]);
+  return readings.weight /
+         (setting_.scales[readings.field].spread * estimate.noise_shares[static_cast<Index>(readings.field)]);
 }
 
 std::optional<Vector> Flow::residuals(const Estimate& estimate, const Resolution& resolution) {
   std::vector<double> all;
   bool is_bounded = true;
-  const auto add = [&](const Snapshot& /*snapshot*/, const Readings& readings, const Vector& values, Matrix& /*slopes*/) {
+  const auto add = [&](const Snapshot& /*snapshot*/, const Readings& readings, const Vector& values,
+                       Matrix& /*slopes*/) {
     is_bounded &= ((readings.value - values).array().abs() < 1e6 * setting_.scales[readings.field].spread).all();
-    std::ranges::copy(Vector((readings.value - values).cwiseProduct(weights_of(readings, estimate))), std::back_inserter(all));
+    std::ranges::copy(Vector((readings.value - values).cwiseProduct(weights_of(readings, estimate))),
+                      std::back_inserter(all));
   };
-  return predict(estimate, resolution, window_, false, add) && is_bounded ? std::optional(as_vector(all)) : std::nullopt;
+  return predict(estimate, resolution, window_, false, add) && is_bounded ? std::optional(as_vector(all))
+                                                                          : std::nullopt;
 }
 
 LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, const Resolution& resolution) {
@@ -151,17 +167,19 @@ LinearModel Flow::linearise(const Estimate& estimate, const Vector& residuals, c
   const Index width = linear.factor.cols();
   std::map<std::size_t, std::pair<LinearModel, Matrix>> fields;  // with the rows that wait
   Index done = 0;
-  const bool is_finite = predict(estimate, resolution, window_, true, [&](const Snapshot& /*snapshot*/, const Readings& readings, const Vector& /*values*/, Matrix& slopes) {
-    auto& [model, waiting] = fields.try_emplace(readings.field, linear, Matrix(0, width)).first->second;
-    waiting.conservativeResize(waiting.rows() + readings.size(), width);
-    auto rows = waiting.bottomRows(readings.size());
-    rows.leftCols(width - 1) = weights_of(readings, estimate).asDiagonal() * slopes;
-    rows.rightCols(1) = residuals.segment(done, readings.size()) + rows.leftCols(linear.weights) * estimate.weights;
-    done += readings.size();
-    if (waiting.rows() < gathered_rows) return;
-    model.absorb(waiting);
-    waiting.resize(0, width);
-  });
+  const bool is_finite = predict(
+      estimate, resolution, window_, true,
+      [&](const Snapshot& /*snapshot*/, const Readings& readings, const Vector& /*values*/, Matrix& slopes) {
+        auto& [model, waiting] = fields.try_emplace(readings.field, linear, Matrix(0, width)).first->second;
+        waiting.conservativeResize(waiting.rows() + readings.size(), width);
+        auto rows = waiting.bottomRows(readings.size());
+        rows.leftCols(width - 1) = weights_of(readings, estimate).asDiagonal() * slopes;
+        rows.rightCols(1) = residuals.segment(done, readings.size()) + rows.leftCols(linear.weights) * estimate.weights;
+        done += readings.size();
+        if (waiting.rows() < gathered_rows) return;
+        model.absorb(waiting);
+        waiting.resize(0, width);
+      });
   for (auto& [field, entry] : fields) entry.first.absorb(entry.second);
   if (fields.size() == 1) linear = std::move(fields.begin()->second.first);
   for (std::size_t field = 0; field < estimate.sizes.size() && fields.size() > 1; ++field) {
@@ -179,7 +197,8 @@ double Flow::change(const Estimate& estimate) const {
   for (const Readings& last : window_.back().readings) {
     if (last.field >= setting_.components() || last.points.cols() == 0) continue;
     const Scale& scale = setting_.scales[last.field];
-    const Vector unmoved = setting_.box.basis(as_list(last.points.col(0)), estimate.sizes[last.field]) * estimate.series(last.field);
+    const Vector unmoved =
+        setting_.box.basis(as_list(last.points.col(0)), estimate.sizes[last.field]) * estimate.series(last.field);
     squares += ((last.value.array() - scale.mean) / scale.spread - unmoved.array()).square().sum();
   }
   return std::sqrt(squares / static_cast<double>(window_.back().size()));
@@ -191,7 +210,8 @@ std::size_t Flow::efficient(std::size_t size) const {
 }
 
 std::size_t Flow::least_size(const Estimate& estimate) const {
-  const auto weights = static_cast<std::size_t>(std::ranges::max(std::span(estimate.sizes).first(setting_.components())));
+  const auto weights =
+      static_cast<std::size_t>(std::ranges::max(std::span(estimate.sizes).first(setting_.components())));
   return efficient(setting_.on_mesh ? round_up(weights, 8) : (weights + 1) / 2);
 }
 
@@ -201,7 +221,10 @@ double Flow::reach(const Estimate& estimate) {
   spectral.split(integrate::as_modes(initial_state(spectral, estimate)), window_.front().time);
   for (std::size_t k = 1; k < spectral.modes(); ++k) {
     for (std::size_t first = 0; first < spectral.linear().size(); first += spectral.modes()) {
-      if (std::abs(spectral.linear()[first + k] - spectral.linear()[first]) * (window_.back().time - window_.front().time) > 1) return 1 / setting_.box.wavenumber(k);
+      if (std::abs(spectral.linear()[first + k] - spectral.linear()[first]) *
+              (window_.back().time - window_.front().time) >
+          1)
+        return 1 / setting_.box.wavenumber(k);
     }
   }
   return 0;
@@ -210,13 +233,15 @@ double Flow::reach(const Estimate& estimate) {
 bool Flow::is_ill_posed(const Estimate& estimate) {
   if (setting_.on_mesh) return false;
   auto& spectral = static_cast<integrate::SpectralModel&>(space(least_size(estimate), estimate));
-  return spectral.split(integrate::as_modes(initial_state(spectral, estimate)), window_.front().time, 1 / (window_.back().time - window_.front().time));
+  return spectral.split(integrate::as_modes(initial_state(spectral, estimate)), window_.front().time,
+                        1 / (window_.back().time - window_.front().time));
 }
 
 std::optional<Vector> Flow::resolve(const Estimate& estimate, double tolerance, Resolution& resolution) {
   double interval = 0;
   for (std::size_t s = 1; s < window_.size(); ++s) interval = std::max(interval, window_[s].time - window_[s - 1].time);
-  const double shortest = std::max(interval / most_steps, (window_.back().time - window_.front().time) / most_window_steps);
+  const double shortest =
+      std::max(interval / most_steps, (window_.back().time - window_.front().time) / most_window_steps);
   resolution.size = efficient(std::max(resolution.size, least_size(estimate)));
   resolution.step = std::min(resolution.step, setting_.on_mesh ? interval : interval / 2);
   std::optional<Vector> present = residuals(estimate, resolution);

@@ -2,6 +2,7 @@
 
 #include <backsolve/integrate/discretisation.hpp>
 #include <backsolve/physics/plain_fit.hpp>
+
 #include <numeric>
 
 namespace backsolve::physics {
@@ -17,7 +18,9 @@ struct FlowSetting {
   /// The walls whose values are unknown. They are the last inputs.
   std::vector<integrate::Wall> open_walls = {};
 
-  [[nodiscard]] double bounded(Index coefficient, double value) const { return std::clamp(value, bounds[coefficient].low, bounds[coefficient].high); }
+  [[nodiscard]] double bounded(Index coefficient, double value) const {
+    return std::clamp(value, bounds[coefficient].low, bounds[coefficient].high);
+  }
   [[nodiscard]] std::size_t components() const { return evolution.components.size(); }
   /// Finite differences do not reach the accuracy of Fourier modes at a fair price.
   [[nodiscard]] double noise_floor() const { return on_mesh && evolution.dimensions > 0 ? 1e-5 : least_noise; }
@@ -31,7 +34,9 @@ struct Estimate {
   Vector lambda;
   Vector noise_shares;  ///< Each field's noise, beside the common one.
 
-  [[nodiscard]] Index first(std::size_t field) const { return std::reduce(sizes.begin(), sizes.begin() + static_cast<std::ptrdiff_t>(field), Index{0}); }
+  [[nodiscard]] Index first(std::size_t field) const {
+    return std::reduce(sizes.begin(), sizes.begin() + static_cast<std::ptrdiff_t>(field), Index{0});
+  }
   [[nodiscard]] auto series(std::size_t field) const { return weights.segment(first(field), sizes[field]); }
   /// Cuts each series short, or pads it with zeros.
   void resize(const Sizes& new_sizes);
@@ -49,7 +54,8 @@ integrate::PeriodicBox time_box(Snapshots window);
 /// Integrates the equation from an estimate through consecutive snapshots.
 class Flow {
  public:
-  Flow(const FlowSetting& setting, Snapshots window) : setting_(setting), window_(window), time_box_(time_box(window)) {}
+  Flow(const FlowSetting& setting, Snapshots window)
+      : setting_(setting), window_(window), time_box_(time_box(window)) {}
 
   /// Observed minus predicted, weighted, in units of each field's spread and noise share. Nothing if the solution
   /// overflows.
@@ -61,7 +67,8 @@ class Flow {
   /// Visits the values at the places of other snapshots, which begin no earlier than the window, and on request their
   /// slopes by the weights and λ. False if the solution overflows.
   using Visit = std::function<void(const Snapshot&, const Readings&, const Vector& values, Matrix& slopes)>;
-  bool predict(const Estimate& estimate, const Resolution& resolution, Snapshots wanted, bool with_slopes, const Visit& visit);
+  bool predict(const Estimate& estimate, const Resolution& resolution, Snapshots wanted, bool with_slopes,
+               const Visit& visit);
 
   /// Refines until more steps or a finer space change the residuals by under `tolerance` (root mean square), and
   /// returns them. Nothing if the finest resolution does not get there.

@@ -19,7 +19,9 @@ constexpr double needed_gap = 6;
 /// A stated first value counts as a reading with this much less noise.
 constexpr double stated_weight = 30;
 
-PeriodicBox open_box(const Interval& range, double size) { return {range.low, size * range.width(), (size - 1) * range.width()}; }
+PeriodicBox open_box(const Interval& range, double size) {
+  return {range.low, size * range.width(), (size - 1) * range.width()};
+}
 
 /// The period of readings that fill an even grid, were they periodic.
 std::optional<double> grid_period(const Readings& readings) {
@@ -43,7 +45,9 @@ PeriodicBox choose_box(const Record& record, double size) {
     const Readings& own = snapshot->readings[0];
     if (own.size() != first.size() || own.points != first.points) return open;
     // A field that is flat at both ends fits either box, and the closed one is the simpler.
-    const auto evidence = [&](const PeriodicBox& box) { return fit_plain(own, record.scales[own.field], box, negligible_misfit).log_evidence; };
+    const auto evidence = [&](const PeriodicBox& box) {
+      return fit_plain(own, record.scales[own.field], box, negligible_misfit).log_evidence;
+    };
     if (evidence(closed) + 0.05 * static_cast<double>(own.size()) < evidence(open)) return open;
   }
   return closed;
@@ -64,7 +68,9 @@ bool has_quiet_ends(const Record& record, double noise) {
       }
     }
   }
-  return std::ranges::all_of(values, [&](const std::vector<double>& own) { return own.empty() || quantile(own, 0.99) - quantile(own, 0.01) < 6 * noise + 1e-3; });
+  return std::ranges::all_of(values, [&](const std::vector<double>& own) {
+    return own.empty() || quantile(own, 0.99) - quantile(own, 0.01) < 6 * noise + 1e-3;
+  });
 }
 
 /// Whether the data is a long record of a few fixed sensors, at whose ends anything may happen.
@@ -73,7 +79,8 @@ bool has_stations(const Record& record) {
   for (const Snapshots snapshots : record.experiments) {
     if (snapshots.size() < 10) return false;
     for (const Snapshot& snapshot : snapshots) {
-      for (const Readings& own : snapshot.readings) places.insert(own.points.data(), own.points.data() + own.points.size());
+      for (const Readings& own : snapshot.readings)
+        places.insert(own.points.data(), own.points.data() + own.points.size());
       if (places.size() > 40) return false;
     }
   }
@@ -86,14 +93,17 @@ equation::Problem with_open_walls(const Evolution& evolution, const Region& regi
   problem.complex_fields = {};
   equation::CoordinateRange range = region.axes[0];
   for (const bool is_high : {false, true}) {
-    if (std::ranges::count(region.walls, is_high, &integrate::Wall::is_high) == 0) (is_high ? range.high : range.low) = is_high ? record.ranges[0].high : record.ranges[0].low;
+    if (std::ranges::count(region.walls, is_high, &integrate::Wall::is_high) == 0)
+      (is_high ? range.high : range.low) = is_high ? record.ranges[0].high : record.ranges[0].low;
   }
   if (range.periodic) return problem;
   problem.ranges['x'] = range;
   for (const integrate::Wall& wall : region.open_walls(evolution)) {
     const double place = wall.is_high ? range.high : range.low;
     problem.inputs.push_back(fmt::format("{} at x = {}", wall.residual.text(), place));
-    problem.conditions.push_back({{wall.residual - Expression::leaf(equation::Kind::field, problem.inputs.back()), problem.inputs.back()}, {{'x', place}}});
+    problem.conditions.push_back(
+        {{wall.residual - Expression::leaf(equation::Kind::field, problem.inputs.back()), problem.inputs.back()},
+         {{'x', place}}});
   }
   return problem;
 }
@@ -106,9 +116,11 @@ bool add_first_values(const Evolution& evolution, Record& record) {
     if (!stated || !stated->first.number()) continue;
     for (std::vector<Snapshot>& snapshots : record.experiments) {
       auto place = std::ranges::lower_bound(snapshots, stated->second, {}, &Snapshot::time);
-      if (place == snapshots.end() || place->time != stated->second) place = snapshots.insert(place, {stated->second, {}});
+      if (place == snapshots.end() || place->time != stated->second)
+        place = snapshots.insert(place, {stated->second, {}});
       std::erase_if(place->readings, [&](const Readings& each) { return each.field == c; });
-      place->readings.push_back({c, Matrix(1, 0), Vector::Constant(1, *stated->first.number()), Vector::Constant(1, stated_weight)});
+      place->readings.push_back(
+          {c, Matrix(1, 0), Vector::Constant(1, *stated->first.number()), Vector::Constant(1, stated_weight)});
     }
     if (record.scales[c].points == 0) record.scales[c].mean = *stated->first.number();
     has_any = true;
@@ -130,14 +142,18 @@ void complete_scales(FlowSetting& setting, const Record& record) {
     }
     const auto rates = is_rate ? smoother->sample().values({0, field}, 0, 0) : std::nullopt;
     const double span = record.experiments[0].back().time - record.experiments[0].front().time;
-    scales[field].spread = is_rate ? std::max(rates ? rates->norm() / std::sqrt(static_cast<double>(rates->size())) : 0, scales[field - 1].spread / span)
-                                   : std::max(field < setting.components() ? usual.spread : 0, 0.1 * std::abs(scales[field].mean));
+    scales[field].spread =
+        is_rate ? std::max(rates ? rates->norm() / std::sqrt(static_cast<double>(rates->size())) : 0,
+                           scales[field - 1].spread / span)
+                : std::max(field < setting.components() ? usual.spread : 0, 0.1 * std::abs(scales[field].mean));
     if (scales[field].spread == 0) scales[field].spread = usual.spread;
-    if (!is_rate && scales[field].points == 0 && !setting.evolution.initial_value(field)) scales[field].mean = usual.mean;
+    if (!is_rate && scales[field].points == 0 && !setting.evolution.initial_value(field))
+      scales[field].mean = usual.mean;
   }
   for (const integrate::Wall& wall : setting.open_walls) {
     const Scale& own = scales[wall.component];
-    scales.push_back(wall.residual.axes().empty() ? Scale{own.mean, own.spread} : Scale{0, own.spread / setting.region.axes[0].width()});
+    scales.push_back(wall.residual.axes().empty() ? Scale{own.mean, own.spread}
+                                                  : Scale{0, own.spread / setting.region.axes[0].width()});
   }
 }
 
@@ -146,7 +162,8 @@ void complete_scales(FlowSetting& setting, const Record& record) {
 std::optional<double> weigh_by_size(const FlowSetting& setting, const RecordFit& fit, Record& record) {
   constexpr std::array powers{0.0, 0.5, 1.0};
   std::map<const Readings*, Vector> sizes;
-  std::vector<Eigen::Array<double, 3, 3>> sums(setting.scales.size(), Eigen::Array<double, 3, 3>::Zero());  // (power; rows, squares, logarithms)
+  std::vector<Eigen::Array<double, 3, 3>> sums(
+      setting.scales.size(), Eigen::Array<double, 3, 3>::Zero());  // (power; rows, squares, logarithms)
   bool is_possible = fit.noise > 10 * negligible_misfit;
   for (const RecordFit::Window& window : std::span(fit.windows).first(is_possible ? fit.windows.size() : 0)) {
     const auto add = [&](const Snapshot& /*at*/, const Readings& own, const Vector& values, Matrix& /*slopes*/) {
@@ -155,10 +172,16 @@ std::optional<double> weigh_by_size(const FlowSetting& setting, const RecordFit&
       const Vector& size = sizes[&own] = values.cwiseAbs().array() + 0.02 * setting.scales[own.field].spread;
       for (Index k = 0; k < 3; ++k) {
         const Eigen::ArrayXd noise = size.array().pow(powers.at(k));
-        sums[own.field].row(k) += Eigen::Array3d(static_cast<double>(own.size()), ((own.value - values).array() / noise).square().sum(), noise.log().sum()).transpose();
+        sums[own.field].row(k) +=
+            Eigen::Array3d(static_cast<double>(own.size()), ((own.value - values).array() / noise).square().sum(),
+                           noise.log().sum())
+                .transpose();
       }
     };
-    is_possible = is_possible && Flow(setting, window.snapshots).predict(window.fit.estimate, window.fit.resolution, window.snapshots, false, add) && is_possible;
+    is_possible = is_possible &&
+                  Flow(setting, window.snapshots)
+                      .predict(window.fit.estimate, window.fit.resolution, window.snapshots, false, add) &&
+                  is_possible;
   }
   Eigen::Array3d costs(-3, 0, 0);
   for (const auto& own : sums) {
@@ -171,8 +194,10 @@ std::optional<double> weigh_by_size(const FlowSetting& setting, const RecordFit&
     for (Snapshot& snapshot : snapshots) {
       for (Readings& own : snapshot.readings) {
         const auto& sum = sums[own.field];
-        const Vector size = sizes.contains(&own) ? sizes[&own] : Vector(own.value.array() + 0.02 * setting.scales[own.field].spread);
-        if (sum(0, 0) > 0 && own.weight[0] != stated_weight) own.weight = std::exp(sum(best, 2) / sum(best, 0)) * size.array().pow(-powers.at(best));
+        const Vector size =
+            sizes.contains(&own) ? sizes[&own] : Vector(own.value.array() + 0.02 * setting.scales[own.field].spread);
+        if (sum(0, 0) > 0 && own.weight[0] != stated_weight)
+          own.weight = std::exp(sum(best, 2) / sum(best, 0)) * size.array().pow(-powers.at(best));
       }
     }
   }
@@ -185,26 +210,31 @@ Dataset smoothed_fields(const FlowSetting& setting, const RecordFit& fit, Snapsh
   for (const Snapshot& snapshot : all) times.push_back(snapshot.time);
   const integrate::OutputGrid grid(wanted, setting.region, times);
   if (grid.times.front() < times.front() || grid.times.back() > times.back())
-    fail_usage("--grid: t must lie within the data, from {:.6g} to {:.6g}; pde-solve and ngp-step go beyond it", times.front(), times.back());
+    fail_usage("--grid: t must lie within the data, from {:.6g} to {:.6g}; pde-solve and ngp-step go beyond it",
+               times.front(), times.back());
   Snapshot blank;
   for (std::size_t c = 0; c < setting.components(); ++c) {
-    if (setting.evolution.components[c].axes().empty()) blank.readings.push_back({c, integrate::Discretisation::grid_points(grid.axes), {}, {}});
+    if (setting.evolution.components[c].axes().empty())
+      blank.readings.push_back({c, integrate::Discretisation::grid_points(grid.axes), {}, {}});
   }
-  std::vector<Matrix> results(2 * setting.components(), Matrix::Constant(grid.points(), std::ssize(grid.times), missing));
+  std::vector<Matrix> results(2 * setting.components(),
+                              Matrix::Constant(grid.points(), std::ssize(grid.times), missing));
   std::size_t done = 0;
   for (const RecordFit::Window& window : fit.windows) {
     const double end = &window == &fit.windows.back() ? infinity : (&window + 1)->snapshots.front().time;
     std::vector<Snapshot> own;
     const std::size_t first = done;
-    for (; done < grid.times.size() && grid.times[done] < end; ++done) own.push_back({grid.times[done], blank.readings});
+    for (; done < grid.times.size() && grid.times[done] < end; ++done)
+      own.push_back({grid.times[done], blank.readings});
     Flow flow(setting, window.snapshots);
-    const Posterior posterior(flow.linearise(window.fit.estimate, window.fit.residuals, window.fit.resolution), window.fit.prior,
-                              {window.known.mean - window.fit.estimate.lambda, window.known.root});
-    flow.predict(window.fit.estimate, window.fit.resolution, own, true, [&](const Snapshot& at, const Readings& readings, const Vector& values, Matrix& slopes) {
-      const auto column = static_cast<Index>(first) + (&at - own.data());
-      results[2 * readings.field].col(column) = values;
-      results[2 * readings.field + 1].col(column) = posterior.variances(slopes).cwiseSqrt();
-    });
+    const Posterior posterior(flow.linearise(window.fit.estimate, window.fit.residuals, window.fit.resolution),
+                              window.fit.prior, {window.known.mean - window.fit.estimate.lambda, window.known.root});
+    flow.predict(window.fit.estimate, window.fit.resolution, own, true,
+                 [&](const Snapshot& at, const Readings& readings, const Vector& values, Matrix& slopes) {
+                   const auto column = static_cast<Index>(first) + (&at - own.data());
+                   results[2 * readings.field].col(column) = values;
+                   results[2 * readings.field + 1].col(column) = posterior.variances(slopes).cwiseSqrt();
+                 });
   }
   Dataset fields;
   for (const Readings& readings : blank.readings) {
@@ -238,27 +268,41 @@ RecordFit fit_in_boxes(FlowSetting& setting, const Record& record, Report& repor
 
 }  // namespace
 
-Identification identify_by_flow(const Evolution& stated, const Record& observed, const IdentifyOptions& options, Report& report) {
-  if (stated.dimensions == 2) integrate::out_of_reach("the scheme flow has one coordinate in space; leave out --scheme");
+Identification identify_by_flow(const Evolution& stated, const Record& observed, const IdentifyOptions& options,
+                                Report& report) {
+  if (stated.dimensions == 2)
+    integrate::out_of_reach("the scheme flow has one coordinate in space; leave out --scheme");
   Record record = observed;
   const Region given(stated, record.ranges);
   const bool has_open_walls = stated.dimensions == 1 && !given.open_walls(stated).empty();
-  const bool on_mesh = stated.dimensions == 0 || !stated.inputs.empty() || !given.walls.empty() ||
-                       (has_open_walls && !stated.needs_waves() && stated.problem.complex_fields.empty() && has_stations(record) &&
-                        std::ranges::all_of(stated.jets, [](const integrate::Jet& jet) { return jet.orders[0] <= 2; }));
-  if (on_mesh && stated.needs_waves()) integrate::out_of_reach("a fractional derivative or a term such as u_xxt does not combine with walls or inputs");
-  const Evolution evolution = on_mesh && stated.dimensions == 1 ? Evolution(with_open_walls(stated, given, record), 1) : stated;
+  const bool on_mesh =
+      stated.dimensions == 0 || !stated.inputs.empty() || !given.walls.empty() ||
+      (has_open_walls && !stated.needs_waves() && stated.problem.complex_fields.empty() && has_stations(record) &&
+       std::ranges::all_of(stated.jets, [](const integrate::Jet& jet) { return jet.orders[0] <= 2; }));
+  if (on_mesh && stated.needs_waves())
+    integrate::out_of_reach("a fractional derivative or a term such as u_xxt does not combine with walls or inputs");
+  const Evolution evolution =
+      on_mesh && stated.dimensions == 1 ? Evolution(with_open_walls(stated, given, record), 1) : stated;
   const Region region(evolution, record.ranges);
   if (on_mesh) region.require_walls(evolution);
   const bool uses_first_values = add_first_values(evolution, record);
-  if (!uses_first_values && std::ranges::any_of(evolution.problem.conditions, [](const equation::Condition& each) { return each.place.contains('t'); }))
+  if (!uses_first_values && std::ranges::any_of(evolution.problem.conditions, [](const equation::Condition& each) {
+        return each.place.contains('t');
+      }))
     report.note("the first state is estimated, so the conditions at a time are not used");
 
-  FlowSetting setting{evolution, region, record.scales, {}, on_mesh, coefficient_bounds(evolution), on_mesh ? given.open_walls(stated) : std::vector<integrate::Wall>()};
+  FlowSetting setting{evolution,
+                      region,
+                      record.scales,
+                      {},
+                      on_mesh,
+                      coefficient_bounds(evolution),
+                      on_mesh ? given.open_walls(stated) : std::vector<integrate::Wall>()};
   if (region.is_periodic()) {
     setting.box = boxes_of(region)[0];
   } else if (evolution.dimensions == 1) {
-    const bool reaches_far = std::ranges::any_of(evolution.jets, [](const integrate::Jet& jet) { return jet.fraction != integrate::Jet::Fraction::none; });
+    const bool reaches_far = std::ranges::any_of(
+        evolution.jets, [](const integrate::Jet& jet) { return jet.fraction != integrate::Jet::Fraction::none; });
     setting.box = on_mesh ? open_box(region.axes[0], 1.5) : choose_box(record, box_sizes.at(reaches_far ? 1 : 0));
   }
   complete_scales(setting, record);
@@ -268,11 +312,21 @@ Identification identify_by_flow(const Evolution& stated, const Record& observed,
     fit = fit_record(setting, record, report);
   }
   const bool is_open = !on_mesh && setting.box.gap > 0;
-  if (!fit.fault.empty() && is_open) report.note("the ends are left open; if x is periodic, say so with 'x in [A, B] periodic'");
+  if (!fit.fault.empty() && is_open)
+    report.note("the ends are left open; if x is periodic, say so with 'x in [A, B] periodic'");
 
-  const std::string ends = evolution.dimensions == 0 ? "" : is_open ? ", open ends" : setting.box.gap == 0 ? fmt::format(", period {:.7g}", setting.box.length)
-                           : fmt::format(", {} stated and {} estimated", counted(given.walls.size(), "wall"), setting.open_walls.size());
-  return {fit.knowledge, {}, fit.noise, fit.plain_noise, fit.fault, "flow in " + counted(fit.windows.size(), "window") + ends,
+  const std::string ends =
+      evolution.dimensions == 0 ? ""
+      : is_open                 ? ", open ends"
+      : setting.box.gap == 0
+          ? fmt::format(", period {:.7g}", setting.box.length)
+          : fmt::format(", {} stated and {} estimated", counted(given.walls.size(), "wall"), setting.open_walls.size());
+  return {fit.knowledge,
+          {},
+          fit.noise,
+          fit.plain_noise,
+          fit.fault,
+          "flow in " + counted(fit.windows.size(), "window") + ends,
           options.smooth ? smoothed_fields(setting, fit, record.experiments[0], options.grid) : Dataset()};
 }
 

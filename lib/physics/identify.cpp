@@ -7,29 +7,43 @@ namespace {
 
 void require_unknowns(const integrate::Evolution& evolution) {
   const auto refuse = [](const std::string& cause) { throw Error(ExitStatus::bad_input, cause, true); };
-  if (evolution.coefficients.empty()) refuse("the equation has no unknown coefficient; leave a name without a value, as in u_t = a*u_xx");
+  if (evolution.coefficients.empty())
+    refuse("the equation has no unknown coefficient; leave a name without a value, as in u_t = a*u_xx");
   for (const equation::Expression& coefficient : evolution.coefficients) {
-    const auto holds = [&](const equation::Equation& each) { return !find_parts(each.residual, [&](const equation::Expression& part) { return part == coefficient; }).empty(); };
-    const auto holds_on_wall = [&](const equation::Condition& each) { return !each.place.contains('t') && holds(each); };
-    if (std::ranges::none_of(evolution.problem.equations, holds) && std::ranges::none_of(evolution.problem.conditions, holds_on_wall))
-      refuse(fmt::format("the unknown {} is not in the equation; the first state is always estimated, and needs no name", coefficient.name()));
+    const auto holds = [&](const equation::Equation& each) {
+      return !find_parts(each.residual, [&](const equation::Expression& part) { return part == coefficient; }).empty();
+    };
+    const auto holds_on_wall = [&](const equation::Condition& each) {
+      return !each.place.contains('t') && holds(each);
+    };
+    if (std::ranges::none_of(evolution.problem.equations, holds) &&
+        std::ranges::none_of(evolution.problem.conditions, holds_on_wall))
+      refuse(
+          fmt::format("the unknown {} is not in the equation; the first state is always estimated, and needs no name",
+                      coefficient.name()));
   }
 }
 
 void require_information(const integrate::Evolution& evolution, const Record& record) {
   for (const Snapshots snapshots : record.experiments) {
-    if (snapshots.size() < 2) fail("all the data{} is at t = {}; a rate needs two times or more", record.experiments.size() > 1 ? " of one experiment" : "", snapshots[0].time);
+    if (snapshots.size() < 2)
+      fail("all the data{} is at t = {}; a rate needs two times or more",
+           record.experiments.size() > 1 ? " of one experiment" : "", snapshots[0].time);
     for (std::size_t c = 0; c < evolution.components.size(); ++c) {
       if (record.scales[c].points == 0 && snapshots.size() < evolution.components[c].axes().size() + 2)
-        fail("a derivative of order {} in time needs {} times or more", evolution.components[c].axes().size() + 1, evolution.components[c].axes().size() + 2);
+        fail("a derivative of order {} in time needs {} times or more", evolution.components[c].axes().size() + 1,
+             evolution.components[c].axes().size() + 2);
     }
   }
-  if (record.points < std::ssize(evolution.coefficients) + (evolution.dimensions > 0 ? 10 : 2 + std::ssize(evolution.components)))
+  if (record.points <
+      std::ssize(evolution.coefficients) + (evolution.dimensions > 0 ? 10 : 2 + std::ssize(evolution.components)))
     fail("{} are too few", counted(record.points, "observation"));
   for (std::size_t axis = 0; axis < evolution.dimensions; ++axis) {
-    if (record.ranges[axis].width() == 0 && evolution.problem.conditions.empty()) fail("all the data is at one {}", integrate::axis_name(axis));
+    if (record.ranges[axis].width() == 0 && evolution.problem.conditions.empty())
+      fail("all the data is at one {}", integrate::axis_name(axis));
   }
-  if (std::ranges::none_of(std::span(record.scales).first(evolution.components.size()), [](const Scale& scale) { return scale.spread > 1e-14 * std::abs(scale.mean); }))
+  if (std::ranges::none_of(std::span(record.scales).first(evolution.components.size()),
+                           [](const Scale& scale) { return scale.spread > 1e-14 * std::abs(scale.mean); }))
     fail("the field is constant, which tells nothing of any coefficient");
 }
 
@@ -40,21 +54,25 @@ void check_separation(const equation::Problem& problem, const Matrix& root, cons
     const double alone = 1 / root.col(p).stableNorm();  // the error, were all the others known
     if (!(errors[p] < 1e5 * alone) || alone > 1e90) tangled.push_back(problem.unknowns[p].name);
   }
-  if (tangled.size() > 1) report.doubt(fmt::format("the data cannot tell {} apart; give one of them a value with 'let'", join(tangled)));
+  if (tangled.size() > 1)
+    report.doubt(fmt::format("the data cannot tell {} apart; give one of them a value with 'let'", join(tangled)));
   if (tangled.size() == 1) report.doubt(fmt::format("the data cannot determine {}", tangled[0]));
 }
 
 }  // namespace
 
-Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::Source>& sources, const IdentifyOptions& options, Report& report) {
+Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::Source>& sources,
+                 const IdentifyOptions& options, Report& report) {
   const equation::Problem problem = equation::parse_problem(sources, {data[0].names(), true});
   const integrate::Evolution evolution(problem, dimensions_in(data[0], problem));
   require_unknowns(evolution);
   const Record record = read_record(data, evolution, {options.experiment, {}});
   require_information(evolution, record);
   if (options.smooth && record.experiments.size() > 1) fail_usage("the fields are given for one experiment at a time");
-  const IdentifyScheme scheme = options.scheme.value_or(evolution.dimensions < 2 ? IdentifyScheme::flow : IdentifyScheme::midpoint);
-  Identification found = scheme == IdentifyScheme::flow ? identify_by_flow(evolution, record, options, report) : identify_by_pairs(evolution, record, scheme, options, report);
+  const IdentifyScheme scheme =
+      options.scheme.value_or(evolution.dimensions < 2 ? IdentifyScheme::flow : IdentifyScheme::midpoint);
+  Identification found = scheme == IdentifyScheme::flow ? identify_by_flow(evolution, record, options, report)
+                                                        : identify_by_pairs(evolution, record, scheme, options, report);
 
   Vector errors = standard_errors(found.knowledge.root);
   check_separation(problem, found.knowledge.root, errors, report);
@@ -63,15 +81,18 @@ Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::S
   std::size_t snapshots = 0;
   for (const Snapshots each : record.experiments) snapshots += each.size();
   report.note("{} in {}{}; {}", counted(record.points, "point"), counted(snapshots, "snapshot"),
-              record.experiments.size() > 1 ? " of " + counted(record.experiments.size(), "experiment") : "", found.method);
-  report.note("the equation leaves {:.2g} % of the spread as noise{}", 100 * found.noise,
-              std::isfinite(found.plain_noise) ? fmt::format(", and a fit without one {:.2g} %", 100 * found.plain_noise) : "");
+              record.experiments.size() > 1 ? " of " + counted(record.experiments.size(), "experiment") : "",
+              found.method);
+  report.note(
+      "the equation leaves {:.2g} % of the spread as noise{}", 100 * found.noise,
+      std::isfinite(found.plain_noise) ? fmt::format(", and a fit without one {:.2g} %", 100 * found.plain_noise) : "");
 
   Names names;
   for (Index p = 0; p < errors.size(); ++p) {
     names.push_back(problem.unknowns[p].name);
-    report.note("{} = {:.7g} +- {:.2g}{}", names.back(), found.knowledge.mean[p], errors[p],
-                found.step_errors.size() > 0 ? fmt::format(", with {:.2g} for the time step", found.step_errors[p]) : "");
+    report.note(
+        "{} = {:.7g} +- {:.2g}{}", names.back(), found.knowledge.mean[p], errors[p],
+        found.step_errors.size() > 0 ? fmt::format(", with {:.2g} for the time step", found.step_errors[p]) : "");
   }
   Dataset table;
   add_column(table, "parameter", names);
@@ -85,8 +106,11 @@ Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::S
   Names equations;
   for (const equation::Equation& each : problem.equations) equations.push_back(each.text);
   const Scale& first = *std::ranges::find_if(record.scales, [](const Scale& scale) { return scale.points > 0; });
-  table.attributes = {{"main", "estimate"}, {"equation", join(equations, "; ")}, {"scheme", choice_name(scheme, identify_scheme_names)},
-                      {"noise_std", found.noise * first.spread}, {"plain_noise_std", found.plain_noise * first.spread}};
+  table.attributes = {{"main", "estimate"},
+                      {"equation", join(equations, "; ")},
+                      {"scheme", choice_name(scheme, identify_scheme_names)},
+                      {"noise_std", found.noise * first.spread},
+                      {"plain_noise_std", found.plain_noise * first.spread}};
   return table;
 }
 

@@ -20,7 +20,8 @@ struct IdentifyOptions {
 
 /// The table parameter, estimate, std for the unknown coefficients of evolution equations, and on request the fields.
 /// Each dataset is an experiment.
-Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::Source>& sources, const IdentifyOptions& options, Report& report);
+Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::Source>& sources,
+                 const IdentifyOptions& options, Report& report);
 
 // Its parts.
 
@@ -34,7 +35,9 @@ struct Identification {
   Dataset fields;
 };
 
-Identification identify_by_flow(const integrate::Evolution& evolution, const Record& record, const IdentifyOptions& options, Report& report);
-Identification identify_by_pairs(const integrate::Evolution& evolution, const Record& record, IdentifyScheme scheme, const IdentifyOptions& options, Report& report);
+Identification identify_by_flow(const integrate::Evolution& evolution, const Record& record,
+                                const IdentifyOptions& options, Report& report);
+Identification identify_by_pairs(const integrate::Evolution& evolution, const Record& record, IdentifyScheme scheme,
+                                 const IdentifyOptions& options, Report& report);
 
 }  // namespace backsolve::physics

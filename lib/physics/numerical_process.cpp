@@ -5,20 +5,47 @@ namespace {
 
 using numeric::view;
 
-/// The points are so dense that only a little more than the least jitter keeps a step's rounding errors from growing.
 constexpr double step_jitter = 1e-13;
+/// Of the amplitude. With less noise than this, modes that the kernel barely resolves can grow from step to step.
+constexpr double least_share = 2e-6;
 
 /// The neural-network kernel can follow a shock, which only a nonlinear equation makes.
-bool may_steepen(const StepSetting& setting) { return !setting.evolution.is_linear() && setting.region.axes.size() == 1; }
+bool may_steepen(const StepSetting& setting) {
+  return !setting.evolution.is_linear() && setting.region.axes.size() == 1;
+}
+
+/// Gives all processes the shortest lengths, and all components the largest noise beside their amplitudes. Fields that
+/// trade energy, as in a wave, make a step unstable if one of them resolves what the other cannot.
+void share_resolution(StageModel& stages, Index components) {
+  gp::Model& model = stages.model;
+  for (std::size_t leaf = 0; leaf < model.processes[0].leaves().size(); ++leaf) {
+    for (std::size_t axis = 0; axis < model.processes[0].leaves()[leaf]->axes.size(); ++axis) {
+      const auto length = [&](const gp::Kernel& process) -> double& { return model.parameters[process.leaves()[leaf]->axes[axis].length].value; };
+      const double shortest = length(*std::ranges::min_element(model.processes, {}, length));
+      for (const gp::Kernel& process : model.processes) length(process) = shortest;
+    }
+  }
+  double share = least_share;
+  for (Index c = 0; c < components; ++c) share = std::max(share, std::min(components > 1 ? 1e-4 : 1, model.noise(stages.before(c)) / model.find(gp::Role::amplitude, c).value));
+  for (Index c = 0; c < components; ++c) model.find(gp::Role::noise, stages.before(c)).value = share * model.find(gp::Role::amplitude, c).value;
+}
 
 }  // namespace
 
-NumericalProcess::NumericalProcess(const StepSetting& setting, const Tableau& tableau, const std::string& kernel, std::size_t points, UncertainState& state)
-    : setting_(setting), kernel_(kernel_in(setting.region, !kernel.empty() ? kernel : may_steepen(setting) ? "nn" : "se")),
-      stages_(setting.evolution, setting.region, tableau, kernel_.kernel), is_lagged_(tableau.lags_factors) {
-  if (setting.evolution.needs_waves()) integrate::out_of_reach("this scheme takes no fractional derivative; leave out --scheme");
+NumericalProcess::NumericalProcess(const StepSetting& setting, const Tableau& tableau, const std::string& kernel,
+                                   std::size_t points, UncertainState& state)
+    : setting_(setting),
+      kernel_(kernel_in(setting.region, !kernel.empty()        ? kernel
+                                        : may_steepen(setting) ? "nn"
+                                                               : "se")),
+      stages_(setting.evolution, setting.region, tableau, kernel_.kernel),
+      is_lagged_(tableau.lags_factors) {
+  if (setting.evolution.needs_waves())
+    integrate::out_of_reach("this scheme takes no fractional derivative; leave out --scheme");
   if (points == 0) points = setting.region.axes.size() == 2 ? 13 : may_steepen(setting) ? 161 : 60;
-  require_memory(40 * square(std::pow(points, setting.region.axes.size()) * static_cast<double>(stages_.stages() * setting.components())), "--points");
+  require_memory(40 * square(std::pow(points, setting.region.axes.size()) *
+                             static_cast<double>(stages_.stages() * setting.components())),
+                 "--points");
   const std::size_t size = std::max<std::size_t>(setting.boxes.empty() ? points : points / 3, 5);
   state.move_to(discretise(setting.evolution, setting.region, setting.boxes, size), size);
 
@@ -26,7 +53,8 @@ NumericalProcess::NumericalProcess(const StepSetting& setting, const Tableau& ta
   const Vector values = at_nodes(*state.space, state.mean);
   std::vector<std::optional<Smoother>> plain;
   for (Index c = 0; c < setting.components(); ++c)
-    plain.emplace_back(Smoother({0, nodes, values.segment(c * nodes.rows(), nodes.rows()), Vector::Ones(nodes.rows())}, space_names(nodes.cols()), kernel_));
+    plain.emplace_back(Smoother({0, nodes, values.segment(c * nodes.rows(), nodes.rows()), Vector::Ones(nodes.rows())},
+                                space_names(nodes.cols()), kernel_));
   about_ = stages_.about({plain});
   stages_.start_from(plain, data_of(stages_.points(nodes, about_), values));
 }
@@ -35,7 +63,9 @@ gp::Data NumericalProcess::data_of(const Matrix& points, const Vector& values) c
   const Index count = points.rows();
   gp::Data data;
   for (std::size_t stage = 0; stage < stages_.stages(); ++stage) {
-    for (Index c = 0; c < setting_.components(); ++c) data.push_back({stages_.before(c, stage), points, values.segment(c * count, count), Vector::Zero(count), Vector::Ones(count)});
+    for (Index c = 0; c < setting_.components(); ++c)
+      data.push_back({stages_.before(c, stage), points, values.segment(c * count, count), Vector::Zero(count),
+                      Vector::Ones(count)});
   }
   for (std::size_t stage = 0; stage < stages_.stages(); ++stage) {
     for (std::size_t w = 0; w < setting_.region.walls.size(); ++w) {
@@ -60,14 +90,20 @@ void NumericalProcess::step(UncertainState& state, double length) {
     const gp::Data data = data_of(points, values);
     // The hyperparameters drift slowly, so they are trained only now and then.
     if (round == 0 && steps_ % (is_linear ? 20 : 4) == 0)
-      stages_.model = gp::train(stages_.model, data, {.jitter = step_jitter, .evaluations = steps_ == 0 ? 25U : 4U}).model;
+      {
+ stages_.model = gp::train(stages_.model, data, {.jitter = step_jitter, .evaluations = steps_ == 0 ? 25U : 4U}).model;
+ share_resolution(stages_, setting_.components());
+}
     posterior = std::make_shared<gp::Posterior>(stages_.model, data, gp::ParameterErrors(), step_jitter);
     about_ = stages_.about(posterior);
   }
   std::vector<gp::Sites> sites;
-  for (Index c = 0; c < setting_.components(); ++c) sites.emplace_back(stages_.functional(stages_.after(c)), points, stages_.model.parameters);
-  const auto [mean, covariance] = posterior->joint(sites, at_nodes(*state.space, state.root).replicate(static_cast<Index>(stages_.stages()), 1));
-  if (!(mean.cwiseAbs().maxCoeff() < 1e8 * (values.cwiseAbs().maxCoeff() + 1))) fail("the solution blows up near t = {:.4g}; try a shorter --dt", state.time);
+  for (Index c = 0; c < setting_.components(); ++c)
+    sites.emplace_back(stages_.functional(stages_.after(c)), points, stages_.model.parameters);
+  const auto [mean, covariance] =
+      posterior->joint(sites, at_nodes(*state.space, state.root).replicate(static_cast<Index>(stages_.stages()), 1));
+  if (!(mean.cwiseAbs().maxCoeff() < 1e8 * (values.cwiseAbs().maxCoeff() + 1)))
+    fail("the solution blows up near t = {:.4g}; try a shorter --dt", state.time);
   state.mean = from_nodes(*state.space, mean);
   state.root = from_nodes(*state.space, compact_root(covariance, mean, setting_.components()));
   state.time += length;

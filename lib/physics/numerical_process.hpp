@@ -9,8 +9,10 @@ namespace backsolve::physics {
 /// conditions the stages' processes on that data and on the walls, and predicts the next at the same points.
 class NumericalProcess {
  public:
-  /// Moves the state to `points` points an axis, or to the usual number if that is 0. An empty `kernel` is the usual one.
-  NumericalProcess(const StepSetting& setting, const Tableau& tableau, const std::string& kernel, std::size_t points, UncertainState& state);
+  /// Moves the state to `points` points an axis, or to the usual number if that is 0. An empty `kernel` is the usual
+  /// one.
+  NumericalProcess(const StepSetting& setting, const Tableau& tableau, const std::string& kernel, std::size_t points,
+                   UncertainState& state);
 
   void step(UncertainState& state, double length);
 

@@ -12,7 +12,7 @@ using State = std::vector<std::optional<Smoother>>;
 /// In both snapshots together. The cost of a pair grows as the cube.
 constexpr Index most_rows = 1300;
 /// The midpoint rule's relative error is about the square of this times the relative change over a step.
-constexpr double midpoint_error = 1.0;
+constexpr double midpoint_error = 1.7;
 
 /// Up to `count` random readings from the middle `share` of each axis.
 Readings thinned(const Readings& all, Index count, double share, const integrate::Region& region) {
@@ -20,11 +20,14 @@ Readings thinned(const Readings& all, Index count, double share, const integrate
   for (Index i = 0; i < all.size(); ++i) {
     bool is_inside = true;
     for (Index d = 0; d < all.points.cols(); ++d)
-      is_inside &= std::abs(all.points(i, d) - std::midpoint(region.axes[d].low, region.axes[d].high)) <= share * region.axes[d].width() / 2 || share == 1;
+      is_inside &= std::abs(all.points(i, d) - std::midpoint(region.axes[d].low, region.axes[d].high)) <=
+                       share * region.axes[d].width() / 2 ||
+                   share == 1;
     if (is_inside) inside.push_back(i);
   }
   std::vector<Index> chosen;
-  for (const std::size_t i : Random(0, "pair").subset(inside.size(), std::min<std::size_t>(count, inside.size()))) chosen.push_back(inside[i]);
+  for (const std::size_t i : Random(0, "pair").subset(inside.size(), std::min<std::size_t>(count, inside.size())))
+    chosen.push_back(inside[i]);
   return all.rows(chosen);
 }
 
@@ -32,8 +35,13 @@ Readings thinned(const Readings& all, Index count, double share, const integrate
 class PairFitter {
  public:
   PairFitter(const integrate::Evolution& evolution, const Record& record, const Tableau& tableau, const Report& report)
-      : evolution_(evolution), record_(record), region_(without_walls(evolution, record)), report_(report), is_lagged_(tableau.lags_factors),
-        kernel_(evolution.needs_waves() && !evolution.pressure ? gp::SearchOptions{"se", {}} : kernel_in(region_, "se")),
+      : evolution_(evolution),
+        record_(record),
+        region_(without_walls(evolution, record)),
+        report_(report),
+        is_lagged_(tableau.lags_factors),
+        kernel_(evolution.needs_waves() && !evolution.pressure ? gp::SearchOptions{"se", {}}
+                                                               : kernel_in(region_, "se")),
         stages(evolution, region_, tableau, kernel_.kernel) {}
 
   [[nodiscard]] const integrate::Region& region() const { return region_; }
@@ -46,8 +54,11 @@ class PairFitter {
     for (std::size_t s = 0; s < 2; ++s) {
       for (const Readings& readings : all[s].readings) {
         pair.at(s).readings.push_back(thinned(readings, most_rows / 2 / std::ssize(all[s].readings), share_, region_));
-        if (pair.at(s).readings.back().size() < 8) fail("the snapshot at t = {:.6g} has too few points for this scheme, which needs 8 of each field", all[s].time);
-        plain[s][readings.field].emplace(pair.at(s).readings.back(), space_names(evolution_.dimensions), kernel_, most_rows);
+        if (pair.at(s).readings.back().size() < 8)
+          fail("the snapshot at t = {:.6g} has too few points for this scheme, which needs 8 of each field",
+               all[s].time);
+        plain[s][readings.field].emplace(pair.at(s).readings.back(), space_names(evolution_.dimensions), kernel_,
+                                         most_rows);
       }
     }
     stages.set_times(pair[0].time, pair[1].time - pair[0].time);
@@ -57,20 +68,25 @@ class PairFitter {
     // Clean data makes a narrow valley, which is entered by steps. Each round linearises anew.
     for (int round = is_first ? 0 : 2; round < 8; ++round) {
       const Vector before = lambda();
-      trained = gp::train(stages.model, data, {.jitter = round < 2 ? std::pow(1e-4, round + 1) : 0, .evaluations = round < 2 ? 15U : 30U});
-      if (!std::isfinite(trained->cost)) fail("the equation cannot be evaluated on this data: it overflows or is not real");
+      trained = gp::train(stages.model, data,
+                          {.jitter = round < 2 ? std::pow(1e-4, round + 1) : 0, .evaluations = round < 2 ? 15U : 30U});
+      if (!std::isfinite(trained->cost))
+        fail("the equation cannot be evaluated on this data: it overflows or is not real");
       stages.model = trained->model;
-      const double movement = (lambda() - before).cwiseQuotient(rough_errors() + 1e-6 * lambda().cwiseAbs()).cwiseAbs().maxCoeff();
+      const double movement =
+          (lambda() - before).cwiseQuotient(rough_errors() + 1e-6 * lambda().cwiseAbs()).cwiseAbs().maxCoeff();
       report_.detail("round {}: cost {:.1f}, moved by {:.2g} standard errors", round + 1, trained->cost, movement);
       if (round >= 2 && (is_lagged_ || evolution_.is_linear() || (movement < 1 && (is_first || round > 2)))) break;
-      if (!is_lagged_ && !evolution_.is_linear()) about = stages.about(std::make_shared<gp::Posterior>(stages.model, data));
+      if (!is_lagged_ && !evolution_.is_linear())
+        about = stages.about(std::make_shared<gp::Posterior>(stages.model, data));
       data = data_of(pair);
     }
     measure(pair, plain);
   }
 
   [[nodiscard]] Vector lambda() const {
-    return Vector::NullaryExpr(std::ssize(evolution_.coefficients), [&](Index p) { return stages.model.parameters[p].value; });
+    return Vector::NullaryExpr(std::ssize(evolution_.coefficients),
+                               [&](Index p) { return stages.model.parameters[p].value; });
   }
 
  private:
@@ -86,7 +102,9 @@ class PairFitter {
     const Index count = most_rows / 2 / std::ssize(snapshot.readings);
     const auto error = [&](double share) {
       const Readings part = thinned(all, count, share, region_);
-      return part.size() < count || spread_of(part.value) < 0.3 * spread_of(all.value) ? infinity : Smoother(part, space_names(evolution_.dimensions), kernel_, count).error;
+      return part.size() < count || spread_of(part.value) < 0.3 * spread_of(all.value)
+                 ? infinity
+                 : Smoother(part, space_names(evolution_.dimensions), kernel_, count).error;
     };
     for (double present = all.size() > 2 * count ? error(1) : 0; present > 1e-4 * spread_of(all.value);) {
       const double smaller = error(0.7 * share_);
@@ -100,7 +118,8 @@ class PairFitter {
     gp::Data rows;
     for (std::size_t s = 0; s < 2; ++s) {
       for (const Readings& readings : pair.at(s).readings) {
-        rows.push_back(batch_of(readings, s == 0 ? stages.before(readings.field) : stages.after(readings.field), false));
+        rows.push_back(
+            batch_of(readings, s == 0 ? stages.before(readings.field) : stages.after(readings.field), false));
         rows.back().points = stages.points(readings.points, about);
       }
     }
@@ -140,11 +159,13 @@ class PairFitter {
     for (const gp::Batch& batch : data) {
       if (batch.channel < stages.after(0)) continue;
       const Vector after = posterior.mean(stages.functional(batch.channel), batch.points);
-      const Vector before = posterior.mean(stages.functional(stages.before(batch.channel - stages.after(0))), batch.points);
+      const Vector before =
+          posterior.mean(stages.functional(stages.before(batch.channel - stages.after(0))), batch.points);
       change += (after - before).squaredNorm();
       whole += (after.array() - after.mean()).square().sum();
     }
-    std::tie(noise, plain_noise, change) = std::tuple(std::sqrt(noise), std::sqrt(plain_noise), std::sqrt(change / whole));
+    std::tie(noise, plain_noise, change) =
+        std::tuple(std::sqrt(noise), std::sqrt(plain_noise), std::sqrt(change / whole));
   }
 
   const integrate::Evolution& evolution_;
@@ -176,11 +197,14 @@ gp::Marginals centred(const gp::Posterior& posterior, const gp::Functional& func
   for (Index first = 0; first < points.rows(); first += chunk) {
     const Index count = std::min(chunk, points.rows() - first);
     const gp::Parameters& parameters = posterior.model().parameters;
-    const std::array sites{gp::Sites(functional, points.middleRows(first, count), parameters), gp::Sites(functional, anchors, parameters)};
+    const std::array sites{gp::Sites(functional, points.middleRows(first, count), parameters),
+                           gp::Sites(functional, anchors, parameters)};
     const auto [mean, covariance] = posterior.joint(sites);
     all.mean.segment(first, count) = mean.head(count);
-    all.variance.segment(first, count) = (covariance.diagonal().head(count) - 2 * covariance.topRightCorner(count, anchors.rows()).rowwise().mean()).array() +
-                                         covariance.bottomRightCorner(anchors.rows(), anchors.rows()).mean();
+    all.variance.segment(first, count) =
+        (covariance.diagonal().head(count) - 2 * covariance.topRightCorner(count, anchors.rows()).rowwise().mean())
+            .array() +
+        covariance.bottomRightCorner(anchors.rows(), anchors.rows()).mean();
   }
   return {all.mean.array() - all.mean.mean(), all.variance.cwiseMax(0)};
 }
@@ -188,24 +212,29 @@ gp::Marginals centred(const gp::Posterior& posterior, const gp::Functional& func
 /// The fields at the times of the pairs.
 class FieldCollector {
  public:
-  FieldCollector(const integrate::Evolution& evolution, const integrate::Region& region, Grid grid) : evolution_(evolution), grid_(with_defaults(std::move(grid), region), region, {}) {}
+  FieldCollector(const integrate::Evolution& evolution, const integrate::Region& region, Grid grid)
+      : evolution_(evolution), grid_(with_defaults(std::move(grid), region), region, {}) {}
 
   void add(const PairFitter& fitter, Snapshots pair) {
     const gp::Posterior posterior(fitter.stages.model, fitter.data, fitter.errors);
     const Matrix points = fitter.stages.points(integrate::Discretisation::grid_points(grid_.axes), fitter.about);
     const auto append = [&](const std::string& name, const gp::Marginals& values) {
-      for (const auto& [key, column] : {std::pair<std::string, Vector>(name, values.mean), {std_name(name), values.variance.cwiseSqrt()}}) {
+      for (const auto& [key, column] :
+           {std::pair<std::string, Vector>(name, values.mean), {std_name(name), values.variance.cwiseSqrt()}}) {
         if (!contains(names_, key)) names_.push_back(key);
         fields_[key].conservativeResize(points.rows(), std::ssize(grid_.times));
         fields_[key].rightCols(1) = column;
       }
     };
     std::optional<gp::Marginals> pressure;
-    if (evolution_.pressure) pressure = centred(posterior, fitter.stages.functional(evolution_.pressure->velocity[1]), points);
+    if (evolution_.pressure)
+      pressure = centred(posterior, fitter.stages.functional(evolution_.pressure->velocity[1]), points);
     for (std::size_t s = 0; s < 2; ++s) {
       grid_.times.push_back(pair[s].time);
       for (std::size_t c = 0; c < evolution_.components.size(); ++c)
-        append(evolution_.components[c].text(), posterior.marginals(fitter.stages.functional(s == 0 ? fitter.stages.before(c) : fitter.stages.after(c)), points));
+        append(evolution_.components[c].text(),
+               posterior.marginals(fitter.stages.functional(s == 0 ? fitter.stages.before(c) : fitter.stages.after(c)),
+                                   points));
       if (pressure) append(evolution_.pressure->name, *pressure);
     }
   }
@@ -218,9 +247,11 @@ class FieldCollector {
 
  private:
   static Grid with_defaults(Grid grid, const integrate::Region& region) {
-    if (grid.find("t") != nullptr) fail_usage("--grid: this scheme gives the fields at the times of the snapshots, so leave out t");
+    if (grid.find("t") != nullptr)
+      fail_usage("--grid: this scheme gives the fields at the times of the snapshots, so leave out t");
     for (std::size_t axis = 0; axis < region.axes.size() && region.axes.size() == 2; ++axis) {
-      if (grid.find(integrate::axis_name(axis)) == nullptr) grid.axes.push_back({integrate::axis_name(axis), region.axes[axis].low, region.axes[axis].width() / 32, 33});
+      if (grid.find(integrate::axis_name(axis)) == nullptr)
+        grid.axes.push_back({integrate::axis_name(axis), region.axes[axis].low, region.axes[axis].width() / 32, 33});
     }
     return grid;
   }
@@ -233,14 +264,20 @@ class FieldCollector {
 
 }  // namespace
 
-Identification identify_by_pairs(const integrate::Evolution& evolution, const Record& record, IdentifyScheme scheme, const IdentifyOptions& options, Report& report) {
+Identification identify_by_pairs(const integrate::Evolution& evolution, const Record& record, IdentifyScheme scheme,
+                                 const IdentifyOptions& options, Report& report) {
   for (std::size_t c = 0; c < evolution.components.size(); ++c) {
     if (record.scales[c].points == 0 && !evolution.components[c].axes().empty())
-      integrate::out_of_reach("a scheme of two snapshots needs {} as a column; in one dimension leave out --scheme, and for a linear equation try gp-fit -e", evolution.components[c].text());
+      integrate::out_of_reach(
+          "a scheme of two snapshots needs {} as a column; in one dimension leave out --scheme, and for a linear "
+          "equation try gp-fit -e",
+          evolution.components[c].text());
   }
-  PairFitter fitter(evolution, record, scheme == IdentifyScheme::midpoint ? Tableau::midpoint() : Tableau::backward_euler(), report);
+  PairFitter fitter(evolution, record,
+                    scheme == IdentifyScheme::midpoint ? Tableau::midpoint() : Tableau::backward_euler(), report);
   std::optional<FieldCollector> fields;
-  if (options.smooth || (evolution.pressure && record.experiments.size() == 1 && record.experiments[0].size() <= 4)) fields.emplace(evolution, fitter.region(), options.grid);
+  if (options.smooth || (evolution.pressure && record.experiments.size() == 1 && record.experiments[0].size() <= 4))
+    fields.emplace(evolution, fitter.region(), options.grid);
   // Pairs that share no snapshot are independent, and their information adds.
   const Index count = std::ssize(evolution.coefficients);
   Matrix factor = Matrix::Zero(count + 1, count + 1);
@@ -250,7 +287,8 @@ Identification identify_by_pairs(const integrate::Evolution& evolution, const Re
   for (const Snapshots all : record.experiments) {
     for (std::size_t s = 0; s + 1 < all.size(); s += 2, ++pairs) {
       fitter.fit(all.subspan(s, 2));
-      if (fitter.errors.root.size() == 0) fail("the coefficients' errors cannot be computed at t = {:.6g}", all[s].time);
+      if (fitter.errors.root.size() == 0)
+        fail("the coefficients' errors cannot be computed at t = {:.6g}", all[s].time);
       // With errors RRᵀ = UᵀU, the rows U⁻ᵀ[I λ] have unit noise.
       Matrix upper = Matrix::Zero(count, count);
       Matrix directions = fitter.errors.root.topRows(count).transpose();
@@ -280,11 +318,15 @@ Identification identify_by_pairs(const integrate::Evolution& evolution, const Re
     found.step_errors += (finer.knowledge.mean - found.knowledge.mean).cwiseAbs();
     found.fault = finer.fault;
   } else if (found.noise > 1.3 * found.plain_noise + 0.5 * change * change && found.noise > 0.03 * change) {
-    found.fault = fmt::format("the equation does not explain the data: it predicts it to {:.2g} % of the spread, and a fit without it to {:.2g} %", 100 * found.noise, 100 * found.plain_noise);
+    found.fault = fmt::format(
+        "the equation does not explain the data: it predicts it to {:.2g} % of the spread, and a fit without it to "
+        "{:.2g} %",
+        100 * found.noise, 100 * found.plain_noise);
   } else if (change > 0.6) {
     found.fault = "the snapshots are too far apart for one step of this scheme";
   }
-  if (!evolution.problem.conditions.empty() && scheme == IdentifyScheme::midpoint) report.note("this scheme does not use the problem's conditions");
+  if (!evolution.problem.conditions.empty() && scheme == IdentifyScheme::midpoint)
+    report.note("this scheme does not use the problem's conditions");
   return found;
 }
 

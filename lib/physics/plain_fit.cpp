@@ -5,22 +5,26 @@ namespace {
 
 constexpr std::size_t most_modes = 600;
 
-LinearModel plain_model(const Readings& readings, const Scale& scale, const integrate::PeriodicBox& box, std::size_t modes) {
+LinearModel plain_model(const Readings& readings, const Scale& scale, const integrate::PeriodicBox& box,
+                        std::size_t modes) {
   LinearModel model({integrate::weight_count(modes)}, 0);
   Matrix rows(readings.size(), model.weights + 1);
-  rows << box.basis(as_list(readings.points.col(0)), model.weights), (readings.value.array() - scale.mean) / scale.spread;
+  rows << box.basis(as_list(readings.points.col(0)), model.weights),
+      (readings.value.array() - scale.mean) / scale.spread;
   rows = readings.weight.asDiagonal() * rows;
   model.absorb(rows);
   return model;
 }
 
 /// The best of squared-exponential priors of ever shorter length.
-SpectralPrior search_lengths(const Readings& readings, const Scale& scale, const integrate::PeriodicBox& box, std::size_t limit) {
+SpectralPrior search_lengths(const Readings& readings, const Scale& scale, const integrate::PeriodicBox& box,
+                             std::size_t limit) {
   SpectralPrior best{{Spectrum()}};
   double best_evidence = -infinity;
   for (std::size_t bandwidth = 1, falls = 0; falls < 1 && (bandwidth == 1 || 3 * bandwidth < limit); bandwidth *= 2) {
     const SpectralPrior prior{{Spectrum::squared_exponential(static_cast<double>(bandwidth))}, 0.1};
-    const LinearModel model = plain_model(readings, scale, box, prior.spectra[0].modes_that_matter(readings.size(), prior.noise, limit));
+    const LinearModel model =
+        plain_model(readings, scale, box, prior.spectra[0].modes_that_matter(readings.size(), prior.noise, limit));
     const Posterior posterior(model, prior, {});
     // While the misfit is far above this noise, a shorter length may yet explain it.
     const bool explains = posterior.least_cost() < 3 * static_cast<double>(model.observations);

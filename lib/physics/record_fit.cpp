@@ -10,9 +10,8 @@ constexpr double most_amplification = 30;
 constexpr double open_end_misfit = 0.01;
 
 /// How the residuals of neighbouring points go together: along x, or along time for a few fixed sensors. A wrong
-/// equation leaves smooth residuals; a right one leaves them white, or alternating where it overfits. Zero unless it is
-/// clearly more than chance.
-double residual_correlation(Snapshots window, const Vector& residuals) {
+/// equation leaves smooth residuals; a right one leaves them white, or alternating where it overfits. With the size that chance gives it.
+std::pair<double, double> residual_correlation(Snapshots window, const Vector& residuals) {
   double products = 0;
   double pairs = 0;
   Index first = 0;
@@ -21,15 +20,22 @@ double residual_correlation(Snapshots window, const Vector& residuals) {
     for (const Readings& readings : snapshot.readings) {
       const Index count = readings.size();
       const auto [before, place] = std::exchange(earlier[readings.field], {&readings, first});
-      const bool is_fixed = count < fewest_points && before != nullptr && before->size() == count && before->points == readings.points;
+      const bool is_fixed =
+          count < fewest_points && before != nullptr && before->size() == count && before->points == readings.points;
       products += is_fixed ? residuals.segment(place, count).dot(residuals.segment(first, count))
                            : residuals.segment(first, count - 1).dot(residuals.segment(first + 1, count - 1));
       pairs += static_cast<double>(is_fixed ? count : count - 1);
       first += count;
     }
   }
-  const double correlation = pairs > 0 ? products / pairs / (residuals.squaredNorm() / static_cast<double>(residuals.size())) : 0;
-  return correlation > 0.15 && correlation * std::sqrt(pairs) > 3.5 ? std::min(correlation, 0.99) : 0;
+  const double correlation =
+      pairs > 0 ? products / pairs / (residuals.squaredNorm() / static_cast<double>(residuals.size())) : 0;
+  return {std::min(correlation, 0.99), 1 / std::sqrt(pairs)};
+}
+
+bool has_pattern(Snapshots window, const Vector& residuals) {
+  const auto [correlation, chance] = residual_correlation(window, residuals);
+  return correlation > std::max(0.15, 3.5 * chance);
 }
 
 class RecordFitter {
@@ -72,20 +78,26 @@ class RecordFitter {
     std::size_t length = opening_length(setting_, rest);
     WindowFit fit = open_window(rest.first(length));
     // A short window may say too little of λ to keep it sensible.
-    for (int retry = 0; retry < 3 && !result_.fault.empty() && length < rest.size() && (fit.ill_posed || fit.residuals.size() < 150); ++retry) {
+    for (int retry = 0;
+         retry < 3 && !result_.fault.empty() && length < rest.size() && (fit.ill_posed || fit.residuals.size() < 150);
+         ++retry) {
       length = std::min(3 * length, rest.size());
       fit = open_window(rest.first(length));
     }
     if (result_.fault.empty() && setting_.evolution.inputs.empty()) grow_window(rest, length, fit);
-    if (fit.root.size() == 0 && result_.windows.empty()) fail("the equation cannot be integrated from this data: its solution overflows or is not real");
+    if (fit.root.size() == 0 && result_.windows.empty())
+      fail("the equation cannot be integrated from this data: its solution overflows or is not real");
     if (fit.root.size() == 0) return 0;
     const Snapshots window = rest.first(length);
     // Correlated residuals carry less information than their number says.
-    const double correlation = fit.prior.noise > negligible_misfit ? residual_correlation(window, fit.residuals) : 0;
+    const auto [found, chance] = residual_correlation(window, fit.residuals);
+ const double correlation = fit.prior.noise > negligible_misfit ? std::max(0.0, found - chance) : 0;
     fit.root *= std::sqrt((1 - correlation) / (1 + correlation));
     check_agreement(fit);
     result_.windows.push_back({window, result_.knowledge, fit});
-    result_.knowledge = {result_.fault.empty() ? marginal_estimate(setting_, window, result_.knowledge, fit) : fit.estimate.lambda, fit.root};
+    result_.knowledge = {
+        result_.fault.empty() ? marginal_estimate(setting_, window, result_.knowledge, fit) : fit.estimate.lambda,
+        fit.root};
     result_.reach = std::max(result_.reach, Flow(setting_, window).reach(fit.estimate));
     return length;
   }
@@ -94,24 +106,32 @@ class RecordFitter {
   void carry_hidden_fields(double time) {
     Snapshot next{time, {}};
     for (std::size_t c = 0; c < setting_.components(); ++c) {
-      if (setting_.scales[c].points < 4 && setting_.evolution.components[c].axes().empty()) next.readings.push_back(across(setting_, c));
+      if (setting_.scales[c].points < 4 && setting_.evolution.components[c].axes().empty())
+        next.readings.push_back(across(setting_, c));
     }
     hidden_ = {};
     const auto& [window, known, fit] = result_.windows.back();
     if (next.readings.empty()) return;
-    Flow(setting_, window).predict(fit.estimate, fit.resolution, {&next, 1}, false, [&](const Snapshot& /*at*/, Readings readings, const Vector& values, Matrix& /*slopes*/) {
-      readings.value = values;
-      hidden_.readings.push_back(std::move(readings));
-    });
+    Flow(setting_, window)
+        .predict(fit.estimate, fit.resolution, {&next, 1}, false,
+                 [&](const Snapshot& /*at*/, Readings readings, const Vector& values, Matrix& /*slopes*/) {
+                   readings.value = values;
+                   hidden_.readings.push_back(std::move(readings));
+                 });
   }
 
   /// Why a fit does not explain its snapshots, or nothing. A pattern may be `tolerated` up to that share of the change
   /// that the equation does explain.
   [[nodiscard]] static std::string fault_of(Snapshots window, const WindowFit& fit, double tolerated) {
     if (fit.root.size() == 0) return "the equation's solution overflows";
-    if (fit.prior.noise > std::max(negligible_misfit, tolerated * fit.change) && residual_correlation(window, fit.residuals) > 0)
-      return fmt::format("the equation does not explain the data: it leaves a pattern of {:.2g} % of the field's spread", 100 * fit.prior.noise);
-    if (fit.ill_posed) return "the best fit makes the equation ill-posed, as negative diffusion does; a term may be wrong, or too weak to see";
+    if (fit.prior.noise > std::max(negligible_misfit, tolerated * fit.change) &&
+        has_pattern(window, fit.residuals))
+      return fmt::format(
+          "the equation does not explain the data: it leaves a pattern of {:.2g} % of the field's spread",
+          100 * fit.prior.noise);
+    if (fit.ill_posed)
+      return "the best fit makes the equation ill-posed, as negative diffusion does; a term may be wrong, or too weak "
+             "to see";
     return fit.converged ? "" : "the fit did not converge";
   }
 
@@ -119,8 +139,12 @@ class RecordFitter {
   [[nodiscard]] std::string fault_beside(const WindowStart& start, const WindowFit& fit) const {
     for (Index field = 0; field < start.plain_errors.size() && !starts_from_ends(setting_); ++field) {
       const double own = fit.prior.noise * fit.estimate.noise_shares[field];
-      if (own > std::max(50 * negligible_misfit, 2.5 * start.plain_errors[field]) && std::isfinite(start.plain_errors[field]))
-        return fmt::format("the equation does not explain the data: it leaves {:.2g} % of a field's spread, and a fit without it {:.2g} %", 100 * own, 100 * start.plain_errors[field]);
+      if (own > std::max(50 * negligible_misfit, 2.5 * start.plain_errors[field]) &&
+          std::isfinite(start.plain_errors[field]))
+        return fmt::format(
+            "the equation does not explain the data: it leaves {:.2g} % of a field's spread, and a fit without it "
+            "{:.2g} %",
+            100 * own, 100 * start.plain_errors[field]);
     }
     return "";
   }
@@ -128,16 +152,19 @@ class RecordFitter {
   WindowFit open_window(Snapshots window) {
     WindowFit best;
     best_fault_ = "none tried";
-    const bool has_hidden = hidden_.readings.empty() && std::ranges::any_of(setting_.evolution.components, [&, c = 0](const equation::Expression& field) mutable {
-      return setting_.scales[c++].points == 0 && field.axes().empty();
-    });
+    const bool has_hidden =
+        hidden_.readings.empty() &&
+        std::ranges::any_of(setting_.evolution.components, [&, c = 0](const equation::Expression& field) mutable {
+          return setting_.scales[c++].points == 0 && field.axes().empty();
+        });
     // A field that nothing tells is tried at several sizes.
     for (const double multiple : {1.0, 0.1, 10.0}) {
       Snapshot hidden = hidden_;
       for (std::size_t c = 0; c < setting_.components() && hidden_.readings.empty(); ++c) {
         const Readings* stated = window[0].find(c);
         hidden.readings.push_back(across(setting_, c));
-        hidden.readings.back().value.setConstant(stated != nullptr ? stated->value.mean() : multiple * setting_.scales[c].mean);
+        hidden.readings.back().value.setConstant(stated != nullptr ? stated->value.mean()
+                                                                   : multiple * setting_.scales[c].mean);
       }
       try_guesses(window, WindowStart(setting_, window, hidden), best);
       if (!has_hidden || best_fault_.empty()) break;
@@ -151,7 +178,8 @@ class RecordFitter {
     if (result_.windows.empty()) {
       guesses = start.guesses();
       const Eigen::ArrayXd logarithms = start.plain_errors.array().log();
-      result_.plain_noise = std::exp(logarithms.isFinite().select(logarithms, 0).sum() / static_cast<double>(logarithms.isFinite().count()));
+      result_.plain_noise = std::exp(logarithms.isFinite().select(logarithms, 0).sum() /
+                                     static_cast<double>(logarithms.isFinite().count()));
     }
     for (std::size_t tried = 0; tried < guesses.size(); ++tried) {
       WindowFit fit = start.fit;
@@ -159,14 +187,18 @@ class RecordFitter {
       fit = fit_window(setting_, window, result_.knowledge, fit, report_);
       std::string fault = fault_of(window, fit, setting_.box.gap > 0 && !setting_.on_mesh ? open_end_misfit : 0);
       if (fault.empty()) fault = fault_beside(start, fit);
-      report_.detail("start {}: log evidence {:.1f}{}{}", tried + 1, fit.log_evidence, fault.empty() ? "" : "; ", fault);
-      const bool same_again = tried > 0 && best.root.size() > 0 && (best.root * (fit.estimate.lambda - best.estimate.lambda)).norm() < 5;
-      if (best.estimate.sizes.empty() || std::pair(fault.empty(), fit.log_evidence) > std::pair(best_fault_.empty(), best.log_evidence)) {
+      report_.detail("start {}: log evidence {:.1f}{}{}", tried + 1, fit.log_evidence, fault.empty() ? "" : "; ",
+                     fault);
+      const bool same_again =
+          tried > 0 && best.root.size() > 0 && (best.root * (fit.estimate.lambda - best.estimate.lambda)).norm() < 5;
+      if (best.estimate.sizes.empty() ||
+          std::pair(fault.empty(), fit.log_evidence) > std::pair(best_fault_.empty(), best.log_evidence)) {
         best = fit;
         best_fault_ = fault;
       }
       // Much noise can hide that a fit is a poor local one, so it gets a rival.
-      if (same_again || (best_fault_.empty() && (tried > 0 || best.prior.noise < 0.02 || !starts_from_ends(setting_)))) break;
+      if ((same_again && guesses.size() <= 5) || (best_fault_.empty() && (tried > 0 || best.prior.noise < 0.02 || !starts_from_ends(setting_))))
+        break;
     }
   }
 
@@ -178,7 +210,8 @@ class RecordFitter {
       report_.detail("snapshots from t = {:.6g} to {:.6g}", rest[0].time, rest[wanted - 1].time);
       const WindowFit longer = fit_window(setting_, rest.first(wanted), result_.knowledge, fit, report_);
       const double chance = 1.05 + 3 / std::sqrt(static_cast<double>(fit.residuals.size()));  // in the noise's estimate
-      if (fault_of(rest.first(wanted), longer, 0).empty() && longer.prior.noise < std::max(chance * fit.prior.noise, negligible_misfit)) {
+      if (fault_of(rest.first(wanted), longer, 0).empty() &&
+          longer.prior.noise < std::max(chance * fit.prior.noise, negligible_misfit)) {
         fit = longer;
         length = wanted;
       } else {
@@ -195,7 +228,8 @@ class RecordFitter {
     if (result_.windows.empty() || fit.prior.noise <= negligible_misfit || !result_.fault.empty()) return;
     const double shift = (result_.knowledge.root * (fit.estimate.lambda - result_.knowledge.mean)).norm();
     if (shift > 6 + std::sqrt(static_cast<double>(fit.root.rows())))
-      result_.fault = "the equation does not explain the data: its coefficients change along the record, or between experiments";
+      result_.fault =
+          "the equation does not explain the data: its coefficients change along the record, or between experiments";
   }
 
   const FlowSetting& setting_;
@@ -208,6 +242,8 @@ class RecordFitter {
 
 }  // namespace
 
-RecordFit fit_record(const FlowSetting& setting, const Record& record, const Report& report) { return RecordFitter(setting, report).run(record); }
+RecordFit fit_record(const FlowSetting& setting, const Record& record, const Report& report) {
+  return RecordFitter(setting, report).run(record);
+}
 
 }  // namespace backsolve::physics

@@ -15,7 +15,8 @@ struct RecordFit {
   std::vector<Window> windows;
   double noise = 0;        ///< Beside each field's spread.
   double plain_noise = 0;  ///< The same without the equation, in the first window.
-  double reach = 0;  ///< How far the flow carries or spreads things within a window, or the record if windows fell short.
+  double reach =
+      0;  ///< How far the flow carries or spreads things within a window, or the record if windows fell short.
   std::string fault;  ///< Why the fit does not explain the data; empty if it does.
 };
 

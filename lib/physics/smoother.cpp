@@ -23,7 +23,9 @@ gp::Trained trained_on(const gp::Data& data, const Names& inputs, const gp::Sear
 }  // namespace
 
 Smoother::Smoother(const Readings& readings, const Names& inputs, const gp::SearchOptions& options, Index most)
-    : data(sample_of(readings, most)), trained(trained_on(data, inputs, options)), error(gp::left_out_error(trained, data, 0)),
+    : data(sample_of(readings, most)),
+      trained(trained_on(data, inputs, options)),
+      error(gp::left_out_error(trained, data, 0)),
       posterior_(std::make_shared<gp::Posterior>(trained.model, data)) {}
 
 Vector Smoother::at(const gp::Orders& orders, const Matrix& points) const {
@@ -35,7 +37,9 @@ Vector Smoother::at(const gp::Orders& orders, const Matrix& points) const {
   return posterior_->mean(*model.compile(form), points);
 }
 
-Names space_names(std::size_t dimensions) { return dimensions == 0 ? Names{} : dimensions == 1 ? Names{"x"} : Names{"x", "y"}; }
+Names space_names(std::size_t dimensions) {
+  return dimensions == 0 ? Names{} : dimensions == 1 ? Names{"x"} : Names{"x", "y"};
+}
 
 gp::SearchOptions kernel_in(const integrate::Region& region, const std::string& base) {
   gp::SearchOptions options;
@@ -43,15 +47,18 @@ gp::SearchOptions kernel_in(const integrate::Region& region, const std::string& 
   Names periodic;
   for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
     (region.axes[axis].periodic ? periodic : bounded).push_back(integrate::axis_name(axis));
-    if (region.axes[axis].periodic) options.fixed.emplace_back("period." + periodic.back(), fmt::format("{}", region.axes[axis].width()));
+    if (region.axes[axis].periodic)
+      options.fixed.emplace_back("period." + periodic.back(), fmt::format("{}", region.axes[axis].width()));
   }
   options.kernel = gp::with_periodic_inputs(base, bounded, periodic);
   return options;
 }
 
 gp::Batch batch_of(const Readings& readings, std::size_t channel, bool is_absolute) {
-  if (is_absolute && readings.noise.size() > 0) return {channel, readings.points, readings.value, readings.noise.cwiseAbs2(), Vector::Zero(readings.size())};
-  return {channel, readings.points, readings.value, Vector::Zero(readings.size()), readings.weight.cwiseAbs2().cwiseInverse()};
+  if (is_absolute && readings.noise.size() > 0)
+    return {channel, readings.points, readings.value, readings.noise.cwiseAbs2(), Vector::Zero(readings.size())};
+  return {channel, readings.points, readings.value, Vector::Zero(readings.size()),
+          readings.weight.cwiseAbs2().cwiseInverse()};
 }
 
 }  // namespace backsolve::physics

@@ -3,6 +3,7 @@
 #include <backsolve/gp/search.hpp>
 #include <backsolve/integrate/region.hpp>
 #include <backsolve/physics/snapshots.hpp>
+
 #include <numeric>
 
 namespace backsolve::physics {

@@ -56,7 +56,8 @@ std::size_t dimensions_in(const Dataset& data, const equation::Problem& problem)
 /// The observations in tables with a column for each coordinate and field, or on grids with those coordinates. Each
 /// dataset is an experiment of its own. Names match in any letter case where that is unambiguous, and an empty cell is
 /// not observed.
-Record read_record(const std::vector<Dataset>& data, const integrate::Evolution& evolution, const RecordOptions& options = {});
+Record read_record(const std::vector<Dataset>& data, const integrate::Evolution& evolution,
+                   const RecordOptions& options = {});
 
 /// All the readings of a field, with their time as a first coordinate.
 Readings in_space_and_time(Snapshots snapshots, std::size_t field);

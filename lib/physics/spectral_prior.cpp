@@ -23,7 +23,7 @@ Eigen::Vector3d sensitivities(const Spectrum& prior, std::size_t mode) {
 }
 
 SpectralPrior moved(SpectralPrior prior, const Vector& step, double least_noise) {
-  for (Index first = 0; Spectrum& spectrum : prior.spectra) {
+  for (Index first = 0; Spectrum & spectrum : prior.spectra) {
     spectrum.level += step[first];
     spectrum.decay = std::max(spectrum.decay + step[first + 1], spectrum.decay / 4);
     spectrum.shape = std::clamp(spectrum.shape + step[first + 2], least_shape, most_shape);
@@ -39,7 +39,8 @@ Index total(const Sizes& sizes) { return std::reduce(sizes.begin(), sizes.end())
 /// The last series may lose its end, which keeps the leading block of a factor.
 Sizes sizes_that_matter(const LinearModel& model, const SpectralPrior& prior) {
   Sizes sizes = model.sizes;
-  sizes.back() = integrate::weight_count(prior.spectra.back().modes_that_matter(100 * model.observations * (model.fields.empty() ? 1 : 10'000), prior.noise, mode_of(sizes.back() - 1) + 1));
+  sizes.back() = integrate::weight_count(prior.spectra.back().modes_that_matter(
+      100 * model.observations * (model.fields.empty() ? 1 : 10'000), prior.noise, mode_of(sizes.back() - 1) + 1));
   return sizes;
 }
 
@@ -66,22 +67,32 @@ std::size_t Spectrum::modes_that_matter(Index points, double noise, std::size_t 
 Vector SpectralPrior::deviations(const Sizes& sizes) const {
   Vector all(total(sizes));
   for (Index series = 0, w = 0; series < std::ssize(sizes); ++series) {
-    for (Index i = 0; i < sizes[series]; ++i) all[w++] = std::exp(std::clamp(spectra[series].log_variance(mode_of(i)) / 2, -100.0, 7.0));
+    for (Index i = 0; i < sizes[series]; ++i)
+      all[w++] = std::exp(std::clamp(spectra[series].log_variance(mode_of(i)) / 2, -100.0, 7.0));
   }
   return all;
 }
 
 LinearModel::LinearModel(Sizes weight_counts, Index coefficient_count)
-    : sizes(std::move(weight_counts)), weights(total(sizes)), coefficients(coefficient_count), factor(Matrix::Zero(weights + coefficients + 1, weights + coefficients + 1)) {}
+    : sizes(std::move(weight_counts)),
+      weights(total(sizes)),
+      coefficients(coefficient_count),
+      factor(Matrix::Zero(weights + coefficients + 1, weights + coefficients + 1)) {}
 
 void LinearModel::absorb(Eigen::Ref<Matrix> rows) {
   numeric::absorb_rows(view(factor), view(rows));
   observations += rows.rows();
 }
 
-Posterior::Posterior(const LinearModel& model, const SpectralPrior& prior, const Knowledge& known, const Restraint& restraint)
-    : prior_(prior), sizes_(sizes_that_matter(model, prior)), all_weights_(model.weights), weights_(total(sizes_)), coefficients_(model.coefficients),
-      freedom_(static_cast<double>(model.observations - coefficients_)), deviations_(prior.deviations(sizes_)) {
+Posterior::Posterior(const LinearModel& model, const SpectralPrior& prior, const Knowledge& known,
+                     const Restraint& restraint)
+    : prior_(prior),
+      sizes_(sizes_that_matter(model, prior)),
+      all_weights_(model.weights),
+      weights_(total(sizes_)),
+      coefficients_(model.coefficients),
+      freedom_(static_cast<double>(model.observations - coefficients_)),
+      deviations_(prior.deviations(sizes_)) {
   const Index rest = coefficients_ + 1;
   const Index size = weights_ + rest;
   factor_ = Matrix::Zero(size, size);
@@ -131,7 +142,8 @@ Vector Posterior::variances(const Matrix& rows) const {
   const Index size = weights_ + coefficients_;
   Matrix whitened(rows.rows(), size);
   whitened << rows.leftCols(weights_) * deviations_.asDiagonal(), rows.middleCols(all_weights_, coefficients_);
-  numeric::solve(numeric::Triangle::lower, view(factor_.topLeftCorner(size, size)).transposed(), view(whitened).transposed());
+  numeric::solve(numeric::Triangle::lower, view(factor_.topLeftCorner(size, size)).transposed(),
+                 view(whitened).transposed());
   return whitened.rowwise().squaredNorm();
 }
 
@@ -166,13 +178,15 @@ std::pair<Vector, double> Posterior::scoring_step(double least_noise) const {
   Vector damping = Vector::Constant(noise + 1, 0.05);  // of steps that the data does not guide
   directions.col(noise).setConstant(-1);
   for (Index series = 0, w = 0; series < std::ssize(sizes_); ++series) {
-    for (Index i = 0; i < sizes_[series]; ++i) directions.block<1, 3>(w++, 3 * series) = sensitivities(prior_.spectra[series], mode_of(i));
+    for (Index i = 0; i < sizes_[series]; ++i)
+      directions.block<1, 3>(w++, 3 * series) = sensitivities(prior_.spectra[series], mode_of(i));
     damping.segment<2>(3 * series + 1) << 0.5 / square(prior_.spectra[series].decay), 2;
   }
   Vector gradient = directions.transpose() * slopes;
   gradient[noise] += (least_cost() - freedom_) / 2;
   known = known.cwiseAbs2();
-  Matrix information = numeric::product(view(directions).transposed(), view(numeric::product(view(known), view(directions)))) / 2;
+  Matrix information =
+      numeric::product(view(directions).transposed(), view(numeric::product(view(known), view(directions)))) / 2;
   const Vector shared = directions.transpose() * determined / 2;
   information.row(noise) += shared;
   information.col(noise) += shared;
@@ -186,7 +200,8 @@ std::pair<Vector, double> Posterior::scoring_step(double least_noise) const {
     step = gradient;
     numeric::solve_from_factor(view(factor), view(step));
     for (Index shape = 2; const Spectrum& spectrum : prior_.spectra) {
-      if (step[shape] < 0 ? spectrum.shape <= least_shape : spectrum.shape >= most_shape) information(shape, shape) = 1e30;
+      if (step[shape] < 0 ? spectrum.shape <= least_shape : spectrum.shape >= most_shape)
+        information(shape, shape) = 1e30;
       shape += 3;
     }
     if (prior_.noise <= least_noise && step[noise] < 0) information(noise, noise) = 1e30;

@@ -68,7 +68,8 @@ struct Restraint {
 class Posterior {
  public:
   /// `known.mean` is relative to the λ of the linearisation.
-  Posterior(const LinearModel& model, const SpectralPrior& prior, const Knowledge& known, const Restraint& restraint = {});
+  Posterior(const LinearModel& model, const SpectralPrior& prior, const Knowledge& known,
+            const Restraint& restraint = {});
 
   [[nodiscard]] double log_evidence() const { return log_evidence_; }
   /// The least value of RSS / noise² + the priors' terms.
@@ -87,7 +88,9 @@ class Posterior {
   /// independent directions.
   [[nodiscard]] std::pair<Vector, Vector> ridge_step(Index p) const;
   /// Minus the log volume that integrating out the weights leaves.
-  [[nodiscard]] double log_weight_precision() const { return factor_.diagonal().head(weights_).array().abs().log().sum(); }
+  [[nodiscard]] double log_weight_precision() const {
+    return factor_.diagonal().head(weights_).array().abs().log().sum();
+  }
 
   /// A step of Fisher scoring towards the prior of greatest evidence, in each series' (level, decay, shape) and then
   /// log noise², and the gain that it promises. The noise is held at `least_noise`.
@@ -107,6 +110,7 @@ class Posterior {
 };
 
 /// Raises the evidence over the prior's parameters, in at most `steps` steps. Returns the last posterior.
-Posterior fit_prior(const LinearModel& model, const Knowledge& known, double least_noise, int steps, SpectralPrior& prior);
+Posterior fit_prior(const LinearModel& model, const Knowledge& known, double least_noise, int steps,
+                    SpectralPrior& prior);
 
 }  // namespace backsolve::physics

@@ -17,17 +17,23 @@ const Expression time_step = Expression::leaf(Kind::coefficient, "time step");
 /// The linear forms of one stage.
 class Stage {
  public:
-  Stage(const integrate::Evolution& evolution, const Tableau& tableau, std::size_t index) : evolution_(evolution), tableau_(tableau), index_(index) {}
+  Stage(const integrate::Evolution& evolution, const Tableau& tableau, std::size_t index)
+      : evolution_(evolution), tableau_(tableau), index_(index) {}
 
   /// The process of a component. A velocity has its stream function in the place of its first part, and its pressure in
   /// that of the second.
-  [[nodiscard]] std::size_t process(std::size_t component) const { return index_ * evolution_.components.size() + component; }
+  [[nodiscard]] std::size_t process(std::size_t component) const {
+    return index_ * evolution_.components.size() + component;
+  }
 
   [[nodiscard]] LinearForm of_jet(const Jet& jet) const {
-    gp::Term term{process(jet.component), {jet.orders.begin(), jet.orders.begin() + static_cast<std::ptrdiff_t>(evolution_.dimensions)}};
+    gp::Term term{process(jet.component),
+                  {jet.orders.begin(), jet.orders.begin() + static_cast<std::ptrdiff_t>(evolution_.dimensions)}};
     if (jet.fraction != Jet::Fraction::none) {
       const bool is_laplacian = jet.fraction == Jet::Fraction::laplacian;
-      term.fractional = {{is_laplacian && evolution_.dimensions == 2 ? std::vector<std::size_t>{0, 1} : std::vector<std::size_t>{jet.fraction == Jet::Fraction::along_y ? 1U : 0U},
+      term.fractional = {{is_laplacian && evolution_.dimensions == 2
+                              ? std::vector<std::size_t>{0, 1}
+                              : std::vector<std::size_t>{jet.fraction == Jet::Fraction::along_y ? 1U : 0U},
                           is_laplacian, jet.fractional_order}};
     }
     for (std::size_t axis = 0; axis < 2 && evolution_.pressure; ++axis) {
@@ -43,7 +49,10 @@ class Stage {
     LinearForm form = linearised(evolution_.rates[component], tableau_.lags_factors);
     for (std::size_t axis = 0; axis < 2 && evolution_.pressure; ++axis) {
       if (component == evolution_.pressure->velocity.at(axis))
-        form.terms.push_back({process(evolution_.pressure->velocity[1]), {axis == 0 ? 1 : 0, axis == 1 ? 1 : 0}, {}, evolution_.pressure->factor});
+        form.terms.push_back({process(evolution_.pressure->velocity[1]),
+                              {axis == 0 ? 1 : 0, axis == 1 ? 1 : 0},
+                              {},
+                              evolution_.pressure->factor});
     }
     return form;
   }
@@ -61,7 +70,8 @@ class Stage {
   /// With each jet as a known column, at the stage's time.
   [[nodiscard]] Expression known(const Expression& formula) const {
     return substitute(formula, [&](const Expression& part) -> std::optional<Expression> {
-      if (part.kind() == Kind::coordinate && part.name() == "t") return start_time + tableau_.a.row(static_cast<Index>(index_)).sum() * time_step;
+      if (part.kind() == Kind::coordinate && part.name() == "t")
+        return start_time + tableau_.a.row(static_cast<Index>(index_)).sum() * time_step;
       if (std::ranges::count(evolution_.jets, part, &Jet::leaf) == 0) return std::nullopt;
       return Expression::leaf(Kind::field, fmt::format("{} in stage {}", part.text(), index_));
     });
@@ -73,18 +83,21 @@ class Stage {
     double highest = -1;
     for (const Jet& jet : evolution_.jets) {
       if (find_parts(formula, [&](const Expression& part) { return part == jet.leaf; }).empty()) continue;
-      highest = std::max(highest, jet.orders[0] + jet.orders[1] + (jet.fraction != Jet::Fraction::none ? 2 : 0) + (formula == jet.leaf ? 0.5 : 0));
+      highest = std::max(highest, jet.orders[0] + jet.orders[1] + (jet.fraction != Jet::Fraction::none ? 2 : 0) +
+                                      (formula == jet.leaf ? 0.5 : 0));
     }
     return highest;
   }
 
   [[nodiscard]] LinearForm lagged(const Expression& formula) const {
-    if (const auto jet = std::ranges::find(evolution_.jets, formula, &Jet::leaf); jet != evolution_.jets.end()) return of_jet(*jet);
+    if (const auto jet = std::ranges::find(evolution_.jets, formula, &Jet::leaf); jet != evolution_.jets.end())
+      return of_jet(*jet);
     if (rank(formula) < 0) return {{}, known(formula)};
     const Expression& a = formula.operands().front();
     const Expression& b = formula.operands().back();
     if (formula.kind() == Kind::add) return lagged(a) + lagged(b);
-    if (formula.kind() == Kind::multiply) return rank(a) > rank(b) ? scaled(lagged(a), known(b)) : scaled(lagged(b), known(a));
+    if (formula.kind() == Kind::multiply)
+      return rank(a) > rank(b) ? scaled(lagged(a), known(b)) : scaled(lagged(b), known(a));
     if (formula.kind() == Kind::divide) return scaled(lagged(a), 1 / known(b));
     if (formula.kind() == Kind::power && b.number().value_or(0) >= 1) return scaled(lagged(a), known(pow(a, b - 1)));
     return {{}, known(formula)};
@@ -95,9 +108,11 @@ class Stage {
   std::size_t index_;
 };
 
-gp::Model model_of(const integrate::Evolution& evolution, const integrate::Region& region, const Tableau& tableau, const std::string& kernel) {
+gp::Model model_of(const integrate::Evolution& evolution, const integrate::Region& region, const Tableau& tableau,
+                   const std::string& kernel) {
   if (evolution.dimensions == 0) integrate::out_of_reach("this scheme needs a coordinate in space; leave out --scheme");
-  if (!evolution.inputs.empty() || !evolution.mass_jets.empty()) integrate::out_of_reach("this scheme takes no measured input, and no term such as u_xxt");
+  if (!evolution.inputs.empty() || !evolution.mass_jets.empty())
+    integrate::out_of_reach("this scheme takes no measured input, and no term such as u_xxt");
   const std::size_t components = evolution.components.size();
   std::vector<Stage> stages;
   for (Index s = 0; s < tableau.b.size(); ++s) stages.emplace_back(evolution, tableau, s);
@@ -112,7 +127,8 @@ gp::Model model_of(const integrate::Evolution& evolution, const integrate::Regio
   for (std::size_t p = 0; p < bounds.size(); ++p) system->problem.unknowns[p].bounds = bounds[p];
   for (const Expression& time : {start_time, time_step}) system->problem.unknowns.push_back({time.name(), {}, {}});
   for (const std::string& name : layout.inputs) system->columns.push_back(Expression::leaf(Kind::coordinate, name));
-  system->is_fractional = std::ranges::any_of(evolution.jets, [](const Jet& jet) { return jet.fraction != Jet::Fraction::none; });
+  system->is_fractional =
+      std::ranges::any_of(evolution.jets, [](const Jet& jet) { return jet.fraction != Jet::Fraction::none; });
   const auto add_field = [&](const std::string& name, const LinearForm& form) {
     layout.fields.push_back(fmt::format("{} {}", name, layout.fields.size()));
     system->fields.push_back(form);
@@ -126,29 +142,39 @@ gp::Model model_of(const integrate::Evolution& evolution, const integrate::Regio
     const Index own = std::min(row, tableau.b.size() - 1);
     for (std::size_t c = 0; c < components; ++c) {
       LinearForm form = stages[own].of_jet({0, c});
-      for (Index j = 0; j < tableau.b.size(); ++j) form = form + scaled(stages[j].rate(c), ((row > own ? tableau.b[j] : 0) - tableau.a(own, j)) * time_step);
+      for (Index j = 0; j < tableau.b.size(); ++j)
+        form = form + scaled(stages[j].rate(c), ((row > own ? tableau.b[j] : 0) - tableau.a(own, j)) * time_step);
       add_field("state", form);
     }
   }
   for (const Stage& stage : stages) {
     for (const Jet& jet : evolution.jets) {
-      add_field("jet", stage.of_jet(tableau.b.sum() == 0 && jet.orders[0] + jet.orders[1] > 2 ? Jet{0, jet.component} : jet));
+      add_field("jet",
+                stage.of_jet(tableau.b.sum() == 0 && jet.orders[0] + jet.orders[1] > 2 ? Jet{0, jet.component} : jet));
       system->columns.push_back(stage.known(jet.leaf));
       layout.known.push_back(system->columns.back().name());
     }
-    for (const integrate::Wall& wall : region.walls) system->constraints.push_back({stage.linearised(wall.residual, false), "", equation::Condition()});
+    for (const integrate::Wall& wall : region.walls)
+      system->constraints.push_back({stage.linearised(wall.residual, false), "", equation::Condition()});
   }
   return {layout, system};
 }
 
 }  // namespace
 
-StageModel::StageModel(const integrate::Evolution& evolution, const integrate::Region& region, const Tableau& tableau, const std::string& kernel)
-    : model(model_of(evolution, region, tableau, kernel)), evolution_(evolution), stages_(tableau.b.size()), components_(evolution.components.size()),
-      walls_(region.walls.size()), latent_(stages_ * components_), is_linear_(evolution.is_linear()) {
+StageModel::StageModel(const integrate::Evolution& evolution, const integrate::Region& region, const Tableau& tableau,
+                       const std::string& kernel)
+    : model(model_of(evolution, region, tableau, kernel)),
+      evolution_(evolution),
+      stages_(tableau.b.size()),
+      components_(evolution.components.size()),
+      walls_(region.walls.size()),
+      latent_(stages_ * components_),
+      is_linear_(evolution.is_linear()) {
   // A component has one noise, before and after.
   for (std::size_t c = 0; c < components_; ++c) {
-    for (std::size_t stage = 1; stage <= stages_; ++stage) model.channels[before(c, stage)].noise = model.channels[before(c)].noise;
+    for (std::size_t stage = 1; stage <= stages_; ++stage)
+      model.channels[before(c, stage)].noise = model.channels[before(c)].noise;
   }
   for (std::size_t p = 0; p < 2; ++p) model.parameters[evolution.coefficients.size() + p].fixed = true;
 }
@@ -163,7 +189,8 @@ StageModel::About StageModel::about(const std::shared_ptr<const gp::Posterior>& 
     Matrix points = Matrix::Zero(places.rows(), places.cols() + static_cast<Index>(count));
     points.leftCols(places.cols()) = places;
     Matrix values(places.rows(), count);
-    for (std::size_t k = 0; k < count; ++k) values.col(static_cast<Index>(k)) = posterior->mean(*posterior->model().channels[first + k].functional, points);
+    for (std::size_t k = 0; k < count; ++k)
+      values.col(static_cast<Index>(k)) = posterior->mean(*posterior->model().channels[first + k].functional, points);
     return values;
   };
 }
@@ -175,7 +202,8 @@ StageModel::About StageModel::about(std::vector<std::vector<std::optional<Smooth
       const gp::Orders orders(jets[j].orders.begin(), jets[j].orders.begin() + places.cols());
       for (const auto& state : states) {
         const std::optional<Smoother>& own = state[jets[j].component];
-        if (own && static_cast<std::size_t>(std::reduce(orders.begin(), orders.end())) <= own->trained.model.processes[0].smoothness())
+        if (own && static_cast<std::size_t>(std::reduce(orders.begin(), orders.end())) <=
+                       own->trained.model.processes[0].smoothness())
           values.col(j) += own->at(orders, places) / static_cast<double>(states.size());
       }
     }
@@ -196,7 +224,8 @@ void StageModel::start_from(const std::vector<std::optional<Smoother>>& plain, c
   for (std::size_t process = 0; process < latent_; ++process) {
     const std::size_t c = process % components_;
     gp::Model source = (plain[c] ? *plain[c] : any).trained.model;
-    const double size = std::max({spread_of((plain[c] ? *plain[c] : any).data[0].values), 1e-3 * spread_of(any.data[0].values), 1e-150});
+    const double size = std::max(
+        {spread_of((plain[c] ? *plain[c] : any).data[0].values), 1e-3 * spread_of(any.data[0].values), 1e-150});
     const bool is_potential = evolution_.pressure && std::ranges::count(evolution_.pressure->velocity, c) > 0;
     const std::size_t first = &model.find(gp::Role::mean, process) - model.parameters.data();
     double length = 0;
@@ -205,14 +234,16 @@ void StageModel::start_from(const std::vector<std::optional<Smoother>>& plain, c
       const gp::Parameter& other = source.parameters[p];
       if (other.role == gp::Role::mean) gp::centre_on(own, is_potential ? 0 : other.value, 5 * size, size);
       if (other.role == gp::Role::amplitude) gp::centre_on(own, std::max(other.value, size), 2.5);
-      if (other.role != gp::Role::mean && other.role != gp::Role::amplitude && std::isfinite(other.value)) own.set(other.value);
+      if (other.role != gp::Role::mean && other.role != gp::Role::amplitude && std::isfinite(other.value))
+        own.set(other.value);
       if (other.role == gp::Role::length) length = own.value;
       own.fixed |= is_potential && other.role == gp::Role::mean;
     }
     // A stream function is a velocity times a length. A pressure starts as the square of the velocity.
     gp::Parameter& amplitude = model.find(gp::Role::amplitude, process);
     if (is_potential && length == 0) length = spread_of(data[0].points.col(0));
-    if (is_potential) gp::centre_on(amplitude, amplitude.value * (c == evolution_.pressure->velocity[0] ? length : size), 4);
+    if (is_potential)
+      gp::centre_on(amplitude, amplitude.value * (c == evolution_.pressure->velocity[0] ? length : size), 4);
     if (process < components_) model.find(gp::Role::noise, before(c)).set(std::max(source.noise(0), 1e-3 * size));
   }
 }

@@ -23,13 +23,21 @@ Tableau tableau_of(StepScheme scheme) {
 }
 
 /// The last state, as a stage of the result's model. It has axes of its own, so it survives any cut of the fields.
-Stage stored_state(const UncertainState& state, const integrate::Region& region, const std::string& problem, StepScheme scheme, double step) {
+Stage stored_state(const UncertainState& state, const integrate::Region& region, const std::string& problem,
+                   StepScheme scheme, double step) {
   std::vector<double> ranges;
   for (const Interval& range : region.axes) ranges.insert(ranges.end(), {range.low, range.high});
-  Stage stage(state_kind, {{"problem", problem}, {"scheme", choice_name(scheme, step_scheme_names)}, {"step", step}, {"time", state.time}, {"size", static_cast<std::int64_t>(state.size)}});
+  Stage stage(state_kind, {{"problem", problem},
+                           {"scheme", choice_name(scheme, step_scheme_names)},
+                           {"step", step},
+                           {"time", state.time},
+                           {"size", static_cast<std::int64_t>(state.size)}});
   Matrix columns(state.mean.size(), 1 + state.root.cols());
   columns << state.mean, state.root;
-  stage.put(Variable::of("columns", {"state_column", "state_entry"}, Array::of(std::span(columns.data(), columns.size()), {static_cast<std::size_t>(columns.cols()), static_cast<std::size_t>(columns.rows())})));
+  stage.put(
+      Variable::of("columns", {"state_column", "state_entry"},
+                   Array::of(std::span(columns.data(), columns.size()),
+                             {static_cast<std::size_t>(columns.cols()), static_cast<std::size_t>(columns.rows())})));
   stage.put(Variable::of("noise", {"state_component"}, Array::of(as_list(state.noises))));
   if (!ranges.empty()) stage.put(Variable::of("range", {"state_end"}, Array::of(ranges)));
   return stage;
@@ -39,8 +47,15 @@ UncertainState read_state(const Stage& stage, const StepSetting& setting) {
   const std::size_t size = stage.attributes.required_count("size");
   const Variable& columns = stage.at("columns");
   const auto mismatch = [] { fail("its state does not suit this problem"); };
-  if (size > columns.row_size() || (size < 5 && !setting.region.axes.empty()) || columns.rank() != 2 || columns.size() == 0) mismatch();
-  UncertainState state{stage.attributes.required_number("time"), size, discretise(setting.evolution, setting.region, setting.boxes, size), {}, {}, as_vector(stage.at("noise").numbers())};
+  if (size > columns.row_size() || (size < 5 && !setting.region.axes.empty()) || columns.rank() != 2 ||
+      columns.size() == 0)
+    mismatch();
+  UncertainState state{stage.attributes.required_number("time"),
+                       size,
+                       discretise(setting.evolution, setting.region, setting.boxes, size),
+                       {},
+                       {},
+                       as_vector(stage.at("noise").numbers())};
   const Index height = setting.components() * state.space->size();
   if (static_cast<Index>(columns.row_size()) != height || state.noises.size() != setting.components()) mismatch();
   const Matrix all = as_vector(columns.numbers()).reshaped(height, static_cast<Index>(columns.rows()));
@@ -52,9 +67,16 @@ UncertainState read_state(const Stage& stage, const StepSetting& setting) {
 /// Takes a state through time, and collects its fields.
 class Journey {
  public:
-  Journey(const StepSetting& setting, UncertainState start, const integrate::OutputGrid& grid, const StepOptions& options, StepScheme scheme, double step, Report& report)
-      : state(std::move(start)), setting_(setting), grid_(grid), tolerance_(options.tolerance), step_(step), report_(report),
-        means_(setting.components(), Matrix(grid.points(), grid.times.size())), deviations_(means_) {
+  Journey(const StepSetting& setting, UncertainState start, const integrate::OutputGrid& grid,
+          const StepOptions& options, StepScheme scheme, double step, Report& report)
+      : state(std::move(start)),
+        setting_(setting),
+        grid_(grid),
+        tolerance_(options.tolerance),
+        step_(step),
+        report_(report),
+        means_(setting.components(), Matrix(grid.points(), grid.times.size())),
+        deviations_(means_) {
     if (scheme != StepScheme::flow) process.emplace(setting, tableau_of(scheme), options.kernel, options.points, state);
     observe();
   }
@@ -64,15 +86,18 @@ class Journey {
   void advance_to(double goal) {
     if (goal <= state.time) return;
     std::vector<double> times;
-    std::ranges::copy_if(grid_.times, std::back_inserter(times), [&](double time) { return time > state.time && time < goal; });
+    std::ranges::copy_if(grid_.times, std::back_inserter(times),
+                         [&](double time) { return time > state.time && time < goal; });
     times.push_back(goal);
     const double tolerance = std::max(tolerance_, negligible_share * uncertainty());
     const integrate::Refinement refined = integrate::refine(
-        {setting_.evolution, setting_.region, setting_.boxes, state.time, times, grid_.axes, tolerance, [&](Discretisation& space, bool is_last) -> std::optional<Vector> {
+        {setting_.evolution, setting_.region, setting_.boxes, state.time, times, grid_.axes, tolerance,
+         [&](Discretisation& space, bool is_last) -> std::optional<Vector> {
            const Vector carried = state.carried_to(space, state.mean);
-           return is_last || holds_mean(space, carried) ? std::optional(carried) : std::nullopt;
-         }}, report_);
-    if (refined.error > 30 * tolerance) report_.doubt(fmt::format("the solution has not converged: its error may be {:.2g} of its range", refined.error));
+           return is_last || holds_mean(space, carried) ? std::optional(carried) : std::nullopt; }, 10 * tolerance},
+        report_);
+    if (refined.error > 30 * tolerance)
+      report_.doubt(fmt::format("the solution has not converged: its error may be {:.2g} of its range", refined.error));
     const integrate::Solution& coarse = refined.before.space ? refined.before : refined.finest;
     std::optional<integrate::Stepper> stepper;
     if (!process) {
@@ -81,7 +106,8 @@ class Journey {
     }
     for (Index row = 0; row < std::ssize(times); ++row) {
       if (process) take_steps(times[row]);
-      if (!process && !stepper->advance_to(times[row], &state.root)) fail("the solution blows up near t = {:.4g}", stepper->time);
+      if (!process && !stepper->advance_to(times[row], &state.root))
+        fail("the solution blows up near t = {:.4g}", stepper->time);
       if (!process) state.mean = stepper->state;
       state.time = times[row];
       observe(&refined.finest, row);
@@ -104,9 +130,12 @@ class Journey {
       Matrix parts(size, 1 + state.root.cols());
       parts << state.mean.segment(c * size, size), state.root.middleRows(c * size, size);
       Matrix values = state.space->read_grid(parts, grid_.axes);
+      first_size_ = std::max(first_size_, reference == nullptr ? values.col(0).norm() : 0);
       const Vector best = reference != nullptr ? Vector(reference->values[c].col(row)) : Vector(values.col(0));
       means_[c].col(column) = process ? values.col(0) : best;
       values.col(0) -= best;
+      if (process && values.col(0).norm() > 2 * best.norm() + 1e-3 * first_size_)
+        report_.doubt("the scheme is off by more than the solution's size: it is unstable here, or --dt is too long; try fewer --points, or the scheme flow");
       deviations_[c].col(column) = values.rowwise().norm();
     }
   }
@@ -141,7 +170,8 @@ class Journey {
   [[nodiscard]] bool holds_mean(Discretisation& space, const Vector& carried) const {
     const UncertainState coarse{0, 0, {std::shared_ptr<void>(), &space}, {}, {}, {}};
     const Vector values = at_nodes(*state.space, state.mean);
-    return (at_nodes(*state.space, coarse.carried_to(*state.space, carried)) - values).norm() <= 0.1 * spread_of(values) * std::sqrt(values.size()) + 1e-10 * values.norm();
+    return (at_nodes(*state.space, coarse.carried_to(*state.space, carried)) - values).norm() <=
+           0.1 * spread_of(values) * std::sqrt(values.size()) + 1e-10 * values.norm();
   }
 
   void take_steps(double goal) {
@@ -161,6 +191,7 @@ class Journey {
   const integrate::OutputGrid& grid_;
   double tolerance_;
   double step_;
+  double first_size_ = 0;
   Report& report_;
   std::vector<Matrix> means_;
   std::vector<Matrix> deviations_;
@@ -180,15 +211,19 @@ Grid continued_grid(Grid grid, const Dataset& earlier) {
     const Variable* coordinate = earlier.coordinate(name);
     if (grid.find(name) != nullptr || coordinate == nullptr || coordinate->size() < 2) continue;
     const std::vector<double> values = coordinate->numbers();
-    grid.axes.push_back({name, values[0], (values.back() - values[0]) / static_cast<double>(values.size() - 1), values.size()});
+    grid.axes.push_back(
+        {name, values[0], (values.back() - values[0]) / static_cast<double>(values.size() - 1), values.size()});
   }
   return grid;
 }
 
 std::vector<double> step_times(double start, double end, double step) {
-  if (!(end > start)) fail_usage("the end, t = {:.6g}, must lie after the start, {:.6g}; give a later --to", end, start);
-  if ((end - start) / step > most_steps) fail_usage("--dt makes {:.3g} steps, and the limit is {:.0f}", (end - start) / step, most_steps);
-  std::vector<double> times = GridAxis{"t", start, step, static_cast<std::size_t>(std::ceil((end - start) / step - 1e-6))}.values();
+  if (!(end > start))
+    fail_usage("the end, t = {:.6g}, must lie after the start, {:.6g}; give a later --to", end, start);
+  if ((end - start) / step > most_steps)
+    fail_usage("--dt makes {:.3g} steps, and the limit is {:.0f}", (end - start) / step, most_steps);
+  std::vector<double> times =
+      GridAxis{"t", start, step, static_cast<std::size_t>(std::ceil((end - start) / step - 1e-6))}.values();
   times.resize(std::max<std::size_t>(1, times.size()));
   times[0] = start;
   times.push_back(end);
@@ -200,12 +235,17 @@ std::vector<double> step_times(double start, double end, double step) {
 Dataset step_through(const Dataset& input, const StepOptions& options, Report& report) {
   const Stage* earlier = input.stage(state_kind);
   if (options.problem.empty() && earlier == nullptr) fail_usage("needs an equation: -e 'u_t = ...' or -f FILE");
-  const std::vector<equation::Source> sources = options.problem.empty() ? std::vector<equation::Source>{{"", earlier->attributes.text("problem")}} : options.problem;
+  const std::vector<equation::Source> sources =
+      options.problem.empty() ? std::vector<equation::Source>{{"", earlier->attributes.text("problem")}}
+                              : options.problem;
   const equation::Problem problem = equation::parse_problem(sources);
-  const integrate::Evolution evolution(problem, earlier != nullptr ? (earlier->find("range") != nullptr ? earlier->at("range").size() / 2 : 0) : dimensions_in(input, problem));
+  const integrate::Evolution evolution(
+      problem, earlier != nullptr ? (earlier->find("range") != nullptr ? earlier->at("range").size() / 2 : 0)
+                                  : dimensions_in(input, problem));
   integrate::require_determined(evolution);
   if (evolution.dimensions == 2 && evolution.needs_waves())
-    integrate::out_of_reach("in the plane it takes no pressure, fractional derivative or term such as u_xxt; pde-solve does");
+    integrate::out_of_reach(
+        "in the plane it takes no pressure, fractional derivative or term such as u_xxt; pde-solve does");
 
   std::vector<Snapshot> snapshots;
   std::vector<Interval> seen;
@@ -216,21 +256,30 @@ Dataset step_through(const Dataset& input, const StepOptions& options, Report& r
     if (seen.empty()) seen = record.ranges;
   };
   if (earlier == nullptr) add_snapshots(input, usual_start(evolution));
-  const std::vector<double> ends = earlier != nullptr && earlier->find("range") != nullptr ? earlier->at("range").numbers() : std::vector<double>();
+  const std::vector<double> ends =
+      earlier != nullptr && earlier->find("range") != nullptr ? earlier->at("range").numbers() : std::vector<double>();
   for (std::size_t i = 0; i + 1 < ends.size(); i += 2) seen.push_back({ends[i], ends[i + 1]});
   seen.resize(evolution.dimensions, Interval::none());
   const integrate::Region region(evolution, seen);
   region.require_walls(evolution);
-  const StepSetting setting{evolution, region, evolution.dimensions == 1 ? boxes_of(region) : std::vector<integrate::PeriodicBox>()};
+  const StepSetting setting{evolution, region,
+                            evolution.dimensions == 1 ? boxes_of(region) : std::vector<integrate::PeriodicBox>()};
   const double start = earlier != nullptr ? earlier->attributes.required_number("time") : snapshots[0].time;
 
   const GridAxis* wanted = options.grid.find("t");
-  const double end = options.end.value_or(wanted != nullptr ? wanted->values().back() : problem.ranges.contains('t') ? problem.ranges.at('t').high : missing);
+  const double end = options.end.value_or(wanted != nullptr              ? wanted->values().back()
+                                          : problem.ranges.contains('t') ? problem.ranges.at('t').high
+                                                                         : missing);
   if (std::isnan(end)) fail_usage("it does not say how long to run; add --to TIME or 't in [0, 1]'");
-  const double step = options.step.value_or(earlier != nullptr ? earlier->attributes.required_number("step") : (end - start) / 100);
-  const StepScheme scheme = options.scheme.value_or(earlier != nullptr ? parse_choice<StepScheme>(earlier->attributes.text("scheme"), step_scheme_names) : StepScheme::flow);
-  const integrate::OutputGrid grid(earlier != nullptr ? continued_grid(options.grid, input) : options.grid, region, step_times(start, end, step));
-  if (grid.times.front() < start || grid.times.back() > end) fail_usage("--grid: t must lie from {:.6g} to {:.6g}", start, end);
+  const double step =
+      options.step.value_or(earlier != nullptr ? earlier->attributes.required_number("step") : (end - start) / 100);
+  const StepScheme scheme = options.scheme.value_or(
+      earlier != nullptr ? parse_choice<StepScheme>(earlier->attributes.text("scheme"), step_scheme_names)
+                         : StepScheme::flow);
+  const integrate::OutputGrid grid(earlier != nullptr ? continued_grid(options.grid, input) : options.grid, region,
+                                   step_times(start, end, step));
+  if (grid.times.front() < start || grid.times.back() > end)
+    fail_usage("--grid: t must lie from {:.6g} to {:.6g}", start, end);
 
   const UncertainState first = earlier != nullptr ? read_state(*earlier, setting) : first_state(setting, snapshots[0]);
   if (earlier == nullptr) snapshots.erase(snapshots.begin());
@@ -241,7 +290,8 @@ Dataset step_through(const Dataset& input, const StepOptions& options, Report& r
   Index passed = 0;
   for (const Snapshot& snapshot : snapshots) {
     // A time that is an output's but for rounding is that one.
-    const double nearest = *std::ranges::min_element(grid.times, {}, [&](double time) { return std::abs(time - snapshot.time); });
+    const double nearest =
+        *std::ranges::min_element(grid.times, {}, [&](double time) { return std::abs(time - snapshot.time); });
     const double time = std::abs(nearest - snapshot.time) < 1e-9 * (end - start) ? nearest : snapshot.time;
     // Those at the start of a continuation went into the run that ended there.
     const bool is_due = (earlier != nullptr ? time > start : time >= start) && time <= end;
@@ -250,19 +300,25 @@ Dataset step_through(const Dataset& input, const StepOptions& options, Report& r
     journey.advance_to(time);
     for (const Readings& readings : snapshot.readings) {
       if (journey.state.assimilate(readings) > 9 + 16 / static_cast<double>(readings.size()))
-        report.doubt(fmt::format("the measurements of {} lie far outside the bands; check the equation, or give their noise as a column {}",
-                                 evolution.components[readings.field].text(), std_name(evolution.components[readings.field].text())));
+        report.doubt(fmt::format(
+            "the measurements of {} lie far outside the bands; check the equation, or give their noise as a column {}",
+            evolution.components[readings.field].text(), std_name(evolution.components[readings.field].text())));
     }
     journey.observe();
   }
   journey.advance_to(end);
 
   report.note("{} from t = {:.6g} to {:.6g}{}", choice_name(scheme, step_scheme_names), start, end,
-              journey.process ? fmt::format(", with the kernel {} on {}", journey.process->kernel(), counted(journey.state.space->nodes().rows(), "point")) : "");
+              journey.process ? fmt::format(", with the kernel {} on {}", journey.process->kernel(),
+                                            counted(journey.state.space->nodes().rows(), "point"))
+                              : "");
   for (Index c = 0; c < setting.components() && earlier == nullptr; ++c) {
-    if (first.noises[c] > 0) report.note("the noise of {} at the start is {:.2g}", evolution.components[c].text(), first.noises[c]);
+    if (first.noises[c] > 0)
+      report.note("the noise of {} at the start is {:.2g}", evolution.components[c].text(), first.noises[c]);
   }
-  if (taken + passed > 0) report.note("{} taken in{}", counted(taken, "later measurement"), passed > 0 ? fmt::format("; {} lie outside these times", passed) : "");
+  if (taken + passed > 0)
+    report.note("{} taken in{}", counted(taken, "later measurement"),
+                passed > 0 ? fmt::format("; {} lie outside these times", passed) : "");
   Dataset result = journey.fields();
   integrate::join_complex_fields(result, problem.complex_fields);
   result.model.push_back(stored_state(journey.state, region, equation::joined_text(sources), scheme, step));

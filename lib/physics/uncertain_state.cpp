@@ -15,19 +15,29 @@ constexpr Index most_directions = 200;
 template <class Convert>
 Matrix by_components(const Matrix& columns, Index height, Index new_height, const Convert& convert) {
   Matrix out(columns.rows() / height * new_height, columns.cols());
-  for (Index c = 0; c < columns.rows() / height && columns.cols() > 0; ++c) out.middleRows(c * new_height, new_height) = convert(columns.middleRows(c * height, height));
+  for (Index c = 0; c < columns.rows() / height && columns.cols() > 0; ++c)
+    out.middleRows(c * new_height, new_height) = convert(columns.middleRows(c * height, height));
   return out;
 }
 
 Smoother plain_fit(const Readings& readings, const integrate::Region& region, const std::string& kernel) {
-  return {readings, space_names(region.axes.size()), kernel_in(region, kernel), 3000};
+  // A few noisy points are easily explained by fine wiggles, which the data must earn.
+  gp::SearchOptions options = kernel_in(region, kernel);
+  options.adjust = [](gp::Model& model) {
+    for (gp::Parameter& parameter : model.parameters) {
+      if (parameter.role == gp::Role::length) std::tie(parameter.width, parameter.wider_above) = std::pair(0.7, 5);
+    }
+  };
+  return {readings, space_names(region.axes.size()), options, 3000};
 }
 
 /// (mean, covariance) at the nodes of the components that have readings.
-std::pair<Vector, Matrix> regression(const StepSetting& setting, const Snapshot& snapshot, const Matrix& nodes, Vector& noises) {
+std::pair<Vector, Matrix> regression(const StepSetting& setting, const Snapshot& snapshot, const Matrix& nodes,
+                                     Vector& noises) {
   std::string kernel = "se";
   const Readings& fullest = *std::ranges::max_element(snapshot.readings, {}, &Readings::size);
-  if (!setting.region.is_periodic() && plain_fit(fullest, setting.region, "matern52").trained.log_evidence > plain_fit(fullest, setting.region, "se").trained.log_evidence + 3)
+  if (!setting.region.is_periodic() && plain_fit(fullest, setting.region, "matern52").trained.log_evidence >
+                                           plain_fit(fullest, setting.region, "se").trained.log_evidence + 3)
     kernel = "matern52";
   std::vector<std::optional<Smoother>> plain(setting.components());
   double inflation = 1;
@@ -59,17 +69,21 @@ std::pair<Vector, Matrix> regression(const StepSetting& setting, const Snapshot&
     const Matrix points = still.points(nodes(wall_nodes(setting.region, wall, nodes), Eigen::indexing::all), about);
     const auto [mean, variance] = alone.marginals(still.functional(still.wall(w, 0)), points);
     const Vector zeros = Vector::Zero(points.rows());
-    if (plain[wall.component] && (mean.array().square() / variance.array()).mean() < 25 * inflation) data.push_back({still.wall(w, 0), points, zeros, zeros, zeros});
+    if (plain[wall.component] && (mean.array().square() / variance.array()).mean() < 25 * inflation)
+      data.push_back({still.wall(w, 0), points, zeros, zeros, zeros});
   }
   std::vector<gp::Sites> sites;
-  for (const Readings& readings : snapshot.readings) sites.emplace_back(still.functional(still.before(readings.field)), still.points(nodes, about), still.model.parameters);
+  for (const Readings& readings : snapshot.readings)
+    sites.emplace_back(still.functional(still.before(readings.field)), still.points(nodes, about),
+                       still.model.parameters);
   return gp::Posterior(still.model, data, {{}, inflation}).joint(sites);
 }
 
 std::size_t first_size(const StepSetting& setting, const Snapshot& snapshot) {
   const auto points = static_cast<std::size_t>(std::min<Index>(snapshot.size(), 1000));
   const bool has_formula = std::ssize(snapshot.readings) < setting.components();
-  if (setting.region.axes.size() == 2) return std::max<std::size_t>(has_formula ? 39 : 27, static_cast<std::size_t>(1.3 * std::sqrt(points)));
+  if (setting.region.axes.size() == 2)
+    return std::max<std::size_t>(has_formula ? 39 : 27, static_cast<std::size_t>(1.3 * std::sqrt(points)));
   const std::size_t nodes = std::max<std::size_t>(has_formula ? 1025 : 257, 2 * points + 1);
   return setting.region.axes.empty() ? 1 : setting.boxes.empty() ? nodes : nodes / 3;
 }
@@ -80,17 +94,21 @@ std::vector<Index> wall_nodes(const integrate::Region& region, const integrate::
   const Interval& range = region.axes[wall.axis];
   std::vector<Index> on;
   for (Index i = 0; i < nodes.rows(); ++i) {
-    if (std::abs(nodes(i, static_cast<Index>(wall.axis)) - (wall.is_high ? range.high : range.low)) < 1e-11 * range.width()) on.push_back(i);
+    if (std::abs(nodes(i, static_cast<Index>(wall.axis)) - (wall.is_high ? range.high : range.low)) <
+        1e-11 * range.width())
+      on.push_back(i);
   }
   return on;
 }
 
 Matrix at_nodes(Discretisation& space, const Matrix& states) {
-  return by_components(states, space.size(), space.nodes().rows(), [&](const Matrix& parts) { return space.read(parts, space.nodes()); });
+  return by_components(states, space.size(), space.nodes().rows(),
+                       [&](const Matrix& parts) { return space.read(parts, space.nodes()); });
 }
 
 Matrix from_nodes(Discretisation& space, const Matrix& values) {
-  return by_components(values, space.nodes().rows(), space.size(), [&](const Matrix& own) { return space.from_values(own); });
+  return by_components(values, space.nodes().rows(), space.size(),
+                       [&](const Matrix& own) { return space.from_values(own); });
 }
 
 Matrix compact_root(Matrix covariance, const Vector& mean, Index components) {
@@ -98,18 +116,22 @@ Matrix compact_root(Matrix covariance, const Vector& mean, Index components) {
   Vector sizes(mean.size());
   for (Index c = 0; c < components; ++c) {
     const auto own = Eigen::seqN(c * height, height);
-    sizes(own).setConstant(std::max({spread_of(mean(own)), std::sqrt(covariance.diagonal()(own).cwiseAbs().maxCoeff()), 1e-150}));
+    sizes(own).setConstant(
+        std::max({spread_of(mean(own)), std::sqrt(covariance.diagonal()(own).cwiseAbs().maxCoeff()), 1e-150}));
   }
   covariance = sizes.cwiseInverse().asDiagonal() * covariance * sizes.cwiseInverse().asDiagonal();
   const Matrix root = numeric::semidefinite_root(std::move(covariance));
   Index kept = 0;
-  while (kept < std::min(root.cols(), most_directions) && root.col(kept).cwiseAbs().maxCoeff() > std::max(2e-7, 1e-3 * root.col(0).cwiseAbs().maxCoeff())) ++kept;
+  while (kept < std::min(root.cols(), most_directions) &&
+         root.col(kept).cwiseAbs().maxCoeff() > std::max(2e-7, 1e-3 * root.col(0).cwiseAbs().maxCoeff()))
+    ++kept;
   return sizes.asDiagonal() * root.leftCols(kept);
 }
 
 Matrix UncertainState::carried_to(Discretisation& other, const Matrix& columns) const {
   if (&other == space.get()) return columns;
-  return by_components(columns, space->size(), other.size(), [&](const Matrix& parts) { return other.from_values(space->read(parts, other.nodes())); });
+  return by_components(columns, space->size(), other.size(),
+                       [&](const Matrix& parts) { return other.from_values(space->read(parts, other.nodes())); });
 }
 
 void UncertainState::move_to(std::shared_ptr<Discretisation> other, std::size_t other_size) {
@@ -122,7 +144,8 @@ void UncertainState::move_to(std::shared_ptr<Discretisation> other, std::size_t 
 double UncertainState::assimilate(const Readings& readings) {
   const auto own = Eigen::seqN(static_cast<Index>(readings.field) * space->size(), space->size());
   const Vector misfits = readings.value - space->read(mean(own), readings.points);
-  const Matrix seen = root.cols() > 0 ? space->read(root(own, Eigen::indexing::all), readings.points) : Matrix(readings.size(), 0);
+  const Matrix seen =
+      root.cols() > 0 ? space->read(root(own, Eigen::indexing::all), readings.points) : Matrix(readings.size(), 0);
   const double least = 1e-7 * std::max(mean(own).cwiseAbs().maxCoeff(), readings.value.cwiseAbs().maxCoeff()) + 1e-150;
   // With rows scaled to unit noise, the triangle of [I 0; seen misfits] holds the update and the evidence.
   const auto triangle_for = [&](const Vector& deviations) {
@@ -137,19 +160,24 @@ double UncertainState::assimilate(const Readings& readings) {
   double& noise = noises[static_cast<Index>(readings.field)];
   const double largest = misfits.cwiseAbs().maxCoeff();
   double best = infinity;
-  for (double trial = largest; readings.noise.size() == 0 && readings.size() >= 5 && trial > std::max(least, 1e-4 * largest); trial /= 1.3) {
+  for (double trial = largest;
+       readings.noise.size() == 0 && readings.size() >= 5 && trial > std::max(least, 1e-4 * largest); trial /= 1.3) {
     const Vector diagonal = triangle_for(Vector::Constant(readings.size(), trial)).diagonal().cwiseAbs();
-    const double cost = static_cast<double>(readings.size()) * std::log(trial) + diagonal.head(root.cols()).array().log().sum() + square(diagonal[root.cols()]) / 2;
+    const double cost = static_cast<double>(readings.size()) * std::log(trial) +
+                        diagonal.head(root.cols()).array().log().sum() + square(diagonal[root.cols()]) / 2;
     if (cost < best) std::tie(best, noise) = std::pair(cost, trial);
   }
-  const Matrix triangle = triangle_for(readings.noise.size() > 0 ? readings.noise : Vector::Constant(readings.size(), noise));
-  numeric::solve(numeric::Triangle::lower, view(triangle.topLeftCorner(root.cols(), root.cols())).transposed(), view(root).transposed());
+  const Matrix triangle =
+      triangle_for(readings.noise.size() > 0 ? readings.noise : Vector::Constant(readings.size(), noise));
+  numeric::solve(numeric::Triangle::lower, view(triangle.topLeftCorner(root.cols(), root.cols())).transposed(),
+                 view(root).transposed());
   mean += root * triangle.col(root.cols()).head(root.cols());
   return square(triangle(root.cols(), root.cols())) / static_cast<double>(readings.size());
 }
 
 UncertainState first_state(const StepSetting& setting, const Snapshot& snapshot) {
-  UncertainState state{snapshot.time, first_size(setting, snapshot), nullptr, {}, {}, Vector::Zero(setting.components())};
+  UncertainState state{
+      snapshot.time, first_size(setting, snapshot), nullptr, {}, {}, Vector::Zero(setting.components())};
   state.space = discretise(setting.evolution, setting.region, setting.boxes, state.size);
   const Matrix& nodes = state.space->nodes();
   Vector mean(setting.components() * nodes.rows());
@@ -157,18 +185,25 @@ UncertainState first_state(const StepSetting& setting, const Snapshot& snapshot)
   for (Index c = 0; c < setting.components(); ++c) {
     const auto stated = setting.evolution.initial_value(c);
     if (snapshot.find(c) == nullptr && (!stated || stated->second != snapshot.time))
-      fail("{0} has neither data nor an initial condition at t = {1:.6g}; add a column {0}, or '{0} = 0 at t = {1:.6g}'", setting.evolution.components[c].text(), snapshot.time);
-    if (snapshot.find(c) == nullptr) mean.segment(c * nodes.rows(), nodes.rows()) = integrate::InitialState({stated->first}, snapshot.time, setting.region, 1).values(nodes);
+      fail(
+          "{0} has neither data nor an initial condition at t = {1:.6g}; add a column {0}, or '{0} = 0 at t = {1:.6g}'",
+          setting.evolution.components[c].text(), snapshot.time);
+    if (snapshot.find(c) == nullptr)
+      mean.segment(c * nodes.rows(), nodes.rows()) =
+          integrate::InitialState({stated->first}, snapshot.time, setting.region, 1).values(nodes);
     for (Index i = 0; i < nodes.rows() && snapshot.find(c) != nullptr; ++i) observed.push_back(c * nodes.rows() + i);
   }
   Vector values(observed.size());
   Matrix covariance = Matrix::Zero(values.size(), values.size());
   if (nodes.cols() > 0) std::tie(values, covariance) = regression(setting, snapshot, nodes, state.noises);
-  for (Index i = 0; i < values.size() && nodes.cols() == 0; ++i) {  // one number a component, which may be measured several times
+  for (Index i = 0; i < values.size() && nodes.cols() == 0;
+       ++i) {  // one number a component, which may be measured several times
     const Readings& own = snapshot.readings[i];
     const auto count = static_cast<double>(own.size());
-    const double noise = own.noise.size() > 0 ? own.noise.mean() : spread_of(own.value) * std::sqrt(count / std::max(1.0, count - 1));
-    std::tie(values[i], covariance(i, i), state.noises[static_cast<Index>(own.field)]) = std::tuple(own.value.mean(), square(noise) / count, noise);
+    const double noise =
+        own.noise.size() > 0 ? own.noise.mean() : spread_of(own.value) * std::sqrt(count / std::max(1.0, count - 1));
+    std::tie(values[i], covariance(i, i), state.noises[static_cast<Index>(own.field)]) =
+        std::tuple(own.value.mean(), square(noise) / count, noise);
   }
   mean(observed) = values;
   const Matrix directions = compact_root(covariance, values, std::ssize(snapshot.readings));

@@ -27,8 +27,8 @@ struct UncertainState {
   [[nodiscard]] Matrix carried_to(integrate::Discretisation& other, const Matrix& columns) const;
   void move_to(std::shared_ptr<integrate::Discretisation> other, std::size_t other_size);
 
-  /// Kalman's update. Readings without a `_std` have the noise that suits them best, if they are enough to tell. Returns
-  /// their misfit, as the mean square of standard scores.
+  /// Kalman's update. Readings without a `_std` have the noise that suits them best, if they are enough to tell.
+  /// Returns their misfit, as the mean square of standard scores.
   double assimilate(const Readings& readings);
 };
 

@@ -16,8 +16,12 @@ class WindowFitter {
       : setting_(setting), flow_(setting, window), known_(known), fit_(std::move(start)) {
     for (const Snapshot& snapshot : window) points_ += snapshot.size();
     const auto components = static_cast<Index>(setting.components());
-    limits_.assign(components, setting.evolution.dimensions == 0 ? 1 : mode_limit(std::min(points_ / 2, 4 * window[0].size() + 40) / components, setting.box));
-    limits_.resize(setting.scales.size(), std::min<std::size_t>(mode_limit(std::ssize(window) / 2, time_box(window)), 150));
+    limits_.assign(components,
+                   setting.evolution.dimensions == 0
+                       ? 1
+                       : mode_limit(std::min(points_ / 2, 4 * window[0].size() + 40) / components, setting.box));
+    limits_.resize(setting.scales.size(),
+                   std::min<std::size_t>(mode_limit(std::ssize(window) / 2, time_box(window)), 150));
   }
 
   /// The joint mode favours flows that stretch the state, since those reach the data with smaller weights. Integrating
@@ -68,8 +72,8 @@ class WindowFitter {
           fit_.resolution.step);
 
       const bool shares_settled = update_shares(linear, posterior);
-      const bool noise_settled = shares_settled &&
-          std::abs(std::log(fit_.prior.noise / old_noise)) < 0.1 && rms(fit_.residuals) < 1.2 * fit_.prior.noise;
+      const bool noise_settled = shares_settled && std::abs(std::log(fit_.prior.noise / old_noise)) < 0.1 &&
+                                 rms(fit_.residuals) < 1.2 * fit_.prior.noise;
       const bool arrived = noise_settled && ((movement < 0.2 && gain < 2) || (movement < 0.02 && damping_ == 0));
       stalls = gain < 0.3 && !arrived ? stalls + 1 : 0;
       const bool stuck = stalls >= 2 && !sharpen_tangents();
@@ -106,7 +110,8 @@ class WindowFitter {
     Sizes sizes;
     for (std::size_t field = 0; field < limits_.size(); ++field) {
       const double noise = fit_.prior.noise * fit_.estimate.noise_shares.minCoeff();
-      sizes.push_back(integrate::weight_count(fit_.prior.spectra[field].modes_that_matter(points_, noise, limits_[field])));
+      sizes.push_back(
+          integrate::weight_count(fit_.prior.spectra[field].modes_that_matter(points_, noise, limits_[field])));
     }
     fit_.estimate.resize(sizes);
     const std::optional<Vector> residuals =
@@ -115,7 +120,8 @@ class WindowFitter {
     return residuals.has_value();
   }
 
-  /// Moves each field's share of the noise to what its own rows show, with their geometric mean kept. True if they are there.
+  /// Moves each field's share of the noise to what its own rows show, with their geometric mean kept. True if they are
+  /// there.
   bool update_shares(const LinearModel& linear, const Posterior& posterior) {
     Vector& shares = fit_.estimate.noise_shares;
     Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(shares.size());
@@ -126,7 +132,9 @@ class WindowFitter {
       wanted[field] = std::log(shares[field] * std::max(posterior.noise_of(linear.fields[field]), 1e-300));
     }
     // Misfit that the next steps will remove says nothing of the noise.
-    if ((counts > 0).count() < 2 || rms(fit_.residuals) > 1.5 * fit_.prior.noise || fit_.prior.noise < negligible_misfit || fit_.iterations > patience) return true;
+    if ((counts > 0).count() < 2 || rms(fit_.residuals) > 1.5 * fit_.prior.noise ||
+        fit_.prior.noise < negligible_misfit || fit_.iterations > patience)
+      return true;
     wanted = wanted.max((counts > 0).select(wanted, -infinity).maxCoeff() - std::log(widest_shares));
     wanted = (counts > 0).select(wanted - (counts * wanted).sum() / counts.sum(), 0);
     const Eigen::ArrayXd moves = wanted - shares.array().log();
@@ -214,13 +222,12 @@ class WindowFitter {
 
 }  // namespace
 
-WindowFit fit_window(const FlowSetting& setting, Snapshots window, const Knowledge& known,
-                     WindowFit start, const Report& report) {
+WindowFit fit_window(const FlowSetting& setting, Snapshots window, const Knowledge& known, WindowFit start,
+                     const Report& report) {
   return WindowFitter(setting, window, known, std::move(start)).run(report);
 }
 
-Vector marginal_estimate(const FlowSetting& setting, Snapshots window, const Knowledge& known,
-                         const WindowFit& fit) {
+Vector marginal_estimate(const FlowSetting& setting, Snapshots window, const Knowledge& known, const WindowFit& fit) {
   // The shift, in standard errors, is about the noise times the root of the number of weights, and less for long
   // windows.
   const bool matters =

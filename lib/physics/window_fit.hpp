@@ -26,12 +26,11 @@ struct WindowFit {
 
 /// Gauss-Newton on RSS / noise² + the priors' terms, from the estimate, prior and resolution of `start`. Each
 /// iteration linearises the flow, moves the prior up the linear model's evidence, and takes a damped step.
-WindowFit fit_window(const FlowSetting& setting, Snapshots window, const Knowledge& known,
-                     WindowFit start, const Report& report);
+WindowFit fit_window(const FlowSetting& setting, Snapshots window, const Knowledge& known, WindowFit start,
+                     const Report& report);
 
 /// The fit's λ, moved from the joint mode to that of its own marginal posterior.
-Vector marginal_estimate(const FlowSetting& setting, Snapshots window, const Knowledge& known,
-                         const WindowFit& fit);
+Vector marginal_estimate(const FlowSetting& setting, Snapshots window, const Knowledge& known, const WindowFit& fit);
 
 /// Standard errors from the root of an information matrix.
 Vector standard_errors(const Matrix& root);

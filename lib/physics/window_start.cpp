@@ -38,14 +38,16 @@ Readings input_readings(const FlowSetting& setting, Snapshots window, std::size_
   Readings readings = all.rows(near);
   readings.field = field;
   if (near.size() >= 4) return readings;
-  return {field, Vector::LinSpaced(8, window.front().time, window.back().time), Vector::Constant(8, setting.scales[field].mean), Vector::Ones(8)};
+  return {field, Vector::LinSpaced(8, window.front().time, window.back().time),
+          Vector::Constant(8, setting.scales[field].mean), Vector::Ones(8)};
 }
 
 }  // namespace
 
 std::size_t enough_snapshots(Snapshots snapshots, Index points, std::size_t least) {
   std::size_t count = 0;
-  for (Index sum = 0; count < snapshots.size() && (count < least || sum < points); ++count) sum += snapshots[count].size();
+  for (Index sum = 0; count < snapshots.size() && (count < least || sum < points); ++count)
+    sum += snapshots[count].size();
   return count;
 }
 
@@ -63,11 +65,15 @@ std::size_t opening_length(const FlowSetting& setting, Snapshots rest) {
     const auto is_too_long = [&](std::size_t count) {
       for (std::size_t field = setting.components(); field < setting.scales.size(); ++field) {
         const Readings readings = input_readings(setting, rest.first(count), field);
-        if (readings.size() >= 4 && fit_plain(readings, setting.scales[field], time_box(rest.first(count)), 3e-3).weights.size() > most_input_weights) return true;
+        if (readings.size() >= 4 &&
+            fit_plain(readings, setting.scales[field], time_box(rest.first(count)), 3e-3).weights.size() >
+                most_input_weights)
+          return true;
       }
       return false;
     };
-    for (length = std::min(rest.size(), std::max<std::size_t>(length, 100)); length < std::min(rest.size(), longest_driven_window);) {
+    for (length = std::min(rest.size(), std::max<std::size_t>(length, 100));
+         length < std::min(rest.size(), longest_driven_window);) {
       if (is_too_long(std::min(rest.size(), 2 * length))) break;
       length = std::min(rest.size(), 2 * length);
     }
@@ -75,10 +81,12 @@ std::size_t opening_length(const FlowSetting& setting, Snapshots rest) {
   }
   // Densely sampled fields must have moved, or the window says nothing of λ.
   const auto has_moved = [&](std::size_t field) {
-    return setting.scales[field].points < 4 || spread_of(in_space_and_time(rest.first(length), field).value) > 0.6 * setting.scales[field].spread;
+    return setting.scales[field].points < 4 ||
+           spread_of(in_space_and_time(rest.first(length), field).value) > 0.6 * setting.scales[field].spread;
   };
   for (std::size_t field = 0; field < setting.components(); ++field) {
-    while (length < std::min<std::size_t>(rest.size(), 3000) && !has_moved(field)) length = std::min(rest.size(), 3 * length / 2 + 1);
+    while (length < std::min<std::size_t>(rest.size(), 3000) && !has_moved(field))
+      length = std::min(rest.size(), 3 * length / 2 + 1);
   }
   return length;
 }
@@ -86,7 +94,8 @@ std::size_t opening_length(const FlowSetting& setting, Snapshots rest) {
 Readings across(const FlowSetting& setting, std::size_t field) {
   if (setting.region.axes.empty()) return {field, Matrix(1, 0), Vector::Zero(1), Vector::Ones(1)};
   constexpr Index count = 100;
-  return {field, Vector::LinSpaced(count, setting.region.axes[0].low, setting.region.axes[0].high), Vector::Zero(count), Vector::Ones(count)};
+  return {field, Vector::LinSpaced(count, setting.region.axes[0].low, setting.region.axes[0].high), Vector::Zero(count),
+          Vector::Ones(count)};
 }
 
 WindowStart::WindowStart(const FlowSetting& setting, Snapshots window, const Snapshot& hidden)
@@ -96,7 +105,8 @@ WindowStart::WindowStart(const FlowSetting& setting, Snapshots window, const Sna
     const Index few = fewest_points * static_cast<Index>(setting.components());
     const Index smoothed = window[0].size() < few ? 4 * few : 1;
     const std::size_t front = std::min(enough_snapshots(window, smoothed, 1), window.size() - 1);
-    ends_ = {merged(window.first(front), setting.components()), merged(window.last(std::min(front, window.size() - front)), setting.components())};
+    ends_ = {merged(window.first(front), setting.components()),
+             merged(window.last(std::min(front, window.size() - front)), setting.components())};
   } else {
     smoother_.emplace(setting.evolution, window);
     ends_[0] = window[0];
@@ -113,7 +123,9 @@ WindowStart::WindowStart(const FlowSetting& setting, Snapshots window, const Sna
       Matrix points(readings.size(), 1 + readings.points.cols());
       points << Vector::Constant(readings.size(), window[0].time), readings.points;
       const auto smoothed = smoother_ ? smoother_->at({0, field}, 0, points) : std::nullopt;
-      readings.value = smoothed ? *smoothed : hidden.find(field) != nullptr ? hidden.find(field)->value : Vector::Constant(readings.size(), setting.scales[field].mean);
+      readings.value = smoothed                        ? *smoothed
+                       : hidden.find(field) != nullptr ? hidden.find(field)->value
+                                                       : Vector::Constant(readings.size(), setting.scales[field].mean);
       add_series(readings, setting.box, 0.03);
     }
     if (smoother_ && smoother_->fields[field]) {
@@ -122,7 +134,8 @@ WindowStart::WindowStart(const FlowSetting& setting, Snapshots window, const Sna
     }
   }
   fit.estimate.weights.resize(fit.estimate.first(series_.size()));
-  for (std::size_t field = 0; field < series_.size(); ++field) fit.estimate.weights.segment(fit.estimate.first(field), fit.estimate.sizes[field]) = series_[field].weights;
+  for (std::size_t field = 0; field < series_.size(); ++field)
+    fit.estimate.weights.segment(fit.estimate.first(field), fit.estimate.sizes[field]) = series_[field].weights;
   fit.estimate.noise_shares.setOnes(std::ssize(series_));
 }
 
@@ -149,31 +162,55 @@ FieldSample WindowStart::sample_of_ends() const {
   std::vector<Vector> after;
   for (std::size_t c = 0; c < series_.size(); ++c) {
     const Readings* own = ends_[1].find(c);
-    after.push_back(own != nullptr ? fit_plain(*own, setting_.scales[c], setting_.box, least_noise, series_[c].prior).weights : series_[c].weights);
+    after.push_back(own != nullptr
+                        ? fit_plain(*own, setting_.scales[c], setting_.box, least_noise, series_[c].prior).weights
+                        : series_[c].weights);
   }
-  return {points, [this, after, places = as_list(x)](const Jet& jet, int in_time, double order) -> std::optional<Vector> {
-            const Scale& scale = setting_.scales[jet.component];
-            const double rate = 1 / (ends_[1].time - ends_[0].time);
-            integrate::Modes modes((std::max(after[jet.component].size(), series_[jet.component].weights.size()) + 1) / 2);
-            for (const auto& [weights, factor] : {std::pair(&series_[jet.component].weights, in_time == 0 ? 0.5 : -rate), std::pair(&after[jet.component], in_time == 0 ? 0.5 : rate)}) {
-              modes[0] += factor * (scale.mean + scale.spread * (*weights)[0]);
-              for (Index w = 2; w < weights->size(); w += 2) modes[w / 2] += factor * scale.spread / 2 * integrate::Complex((*weights)[w - 1], -(*weights)[w]);
-            }
-            for (std::size_t k = 0; k < modes.size(); ++k) modes[k] *= jet.symbol(setting_.box.wavenumber(k), 0, order);
-            return as_vector(setting_.box.evaluate(modes, places));
-          }};
+  return {
+      points, [this, after, places = as_list(x)](const Jet& jet, int in_time, double order) -> std::optional<Vector> {
+        const Scale& scale = setting_.scales[jet.component];
+        const double rate = 1 / (ends_[1].time - ends_[0].time);
+        integrate::Modes modes((std::max(after[jet.component].size(), series_[jet.component].weights.size()) + 1) / 2);
+        for (const auto& [weights, factor] : {std::pair(&series_[jet.component].weights, in_time == 0 ? 0.5 : -rate),
+                                              std::pair(&after[jet.component], in_time == 0 ? 0.5 : rate)}) {
+          modes[0] += factor * (scale.mean + scale.spread * (*weights)[0]);
+          for (Index w = 2; w < weights->size(); w += 2)
+            modes[w / 2] += factor * scale.spread / 2 * integrate::Complex((*weights)[w - 1], -(*weights)[w]);
+        }
+        for (std::size_t k = 0; k < modes.size(); ++k) modes[k] *= jet.symbol(setting_.box.wavenumber(k), 0, order);
+        return as_vector(setting_.box.evaluate(modes, places));
+      }};
 }
 
 std::vector<Vector> WindowStart::guesses() const {
   if (!smoother_) return first_guesses(setting_.evolution, sample_of_ends()).lambdas;
   // A field that is not observed is taken to stay at its first mean.
   FieldSample sample = smoother_->sample();
+  bool has_hidden = false;
+  double hidden_rate = 0;
   sample.values = [&, known = sample.values](const Jet& jet, int in_time, double order) -> std::optional<Vector> {
-    if (auto values = known(jet, in_time, order); values || in_time > 0 || jet.orders[0] > 0) return values;
+    if (auto values = known(jet, in_time, order); values || jet.orders[0] > 0 || (in_time > 0 && hidden_rate == 0)) return values;
+    has_hidden = true;
     const Readings* own = hidden_.find(jet.component);
-    return Vector::Constant(sample.points.rows(), own != nullptr ? own->value.mean() : setting_.scales[jet.component].mean);
+    const Scale& scale = setting_.scales[jet.component];
+    return Vector::Constant(sample.points.rows(), in_time > 0 ? hidden_rate * scale.spread : own != nullptr ? own->value.mean() : scale.mean);
   };
-  return first_guesses(setting_.evolution, sample).lambdas;
+  std::vector<Vector> all = first_guesses(setting_.evolution, sample).lambdas;
+  if (!has_hidden || sample.points.rows() == 0) return all;
+
+  // That match may mean little. Further guesses give each term about the size of its rate.
+  hidden_rate = 1 / spread_of(sample.points.col(0));
+  const Vector scales = first_guesses(setting_.evolution, sample).scales;
+  Random random(0, "guesses");
+  for (int i = 0; i < (setting_.evolution.dimensions == 0 ? 24 : 4); ++i) {
+    Vector guess = all[0];
+    for (Index p = 0; p < guess.size(); ++p) {
+      const double factor = std::exp(i == 0 ? 0 : random.uniform(-1.5, 2)) * (i > 12 && random.uniform() < 0.3 ? -1 : 1);
+      if (std::isfinite(scales[p])) guess[p] = setting_.bounded(p, factor * scales[p]);
+    }
+    all.insert(i == 0 ? all.begin() + 1 : all.end(), guess);
+  }
+  return all;
 }
 
 }  // namespace backsolve::physics
