@@ -85,12 +85,15 @@ Batch without_copies(const Batch& batch) {
     }
     return false;
   });
-  const bool is_clean = std::ranges::adjacent_find(order, [&](Index a, Index b) { return batch.points.row(a) == batch.points.row(b) && batch.values[a] != batch.values[b]; }) == order.end();
+  const bool is_clean = std::ranges::adjacent_find(order, [&](Index a, Index b) {
+                          return batch.points.row(a) == batch.points.row(b) && batch.values[a] != batch.values[b];
+                        }) == order.end();
   std::vector<Index> kept;
   for (auto first = order.begin(), end = first; first != order.end(); first = end) {
     end = std::find_if(first, order.end(), [&](Index i) { return batch.points.row(i) != batch.points.row(*first); });
-    const bool are_copies = (end - first <= 3 || is_clean) && std::all_of(
-        first, end, [&](Index i) { return batch.values[i] == batch.values[*first] && batch.learned[i] > 0; });
+    const bool are_copies = (end - first <= 3 || is_clean) && std::all_of(first, end, [&](Index i) {
+                              return batch.values[i] == batch.values[*first] && batch.learned[i] > 0;
+                            });
     kept.insert(kept.end(), first, are_copies ? first + 1 : end);
   }
   std::ranges::sort(kept);

@@ -40,7 +40,8 @@ Data first_rows(const Data& data, Index count);
 Batch with_clusters_first(const Batch& batch, Index inputs);
 
 /// Rows that are alike in inputs and value are one measurement copied, which would pass for the absence of noise. They
-/// count once, unless other values at the same place, or many of them beside such places, show that they are rounded replicates.
+/// count once, unless other values at the same place, or many of them beside such places, show that they are rounded
+/// replicates.
 Batch without_copies(const Batch& batch);
 
 }  // namespace backsolve::gp

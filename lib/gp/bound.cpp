@@ -137,15 +137,16 @@ numeric::Expansion Bound::operator()(const Model& model, const InducingPoints& i
 
 namespace {
 
-void improve(Trained& trained, const Vector& curvatures, InducingPoints& inducing, const Data& data, bool moves_points, double evaluations,
-             Report& report) {
+void improve(Trained& trained, const Vector& curvatures, InducingPoints& inducing, const Data& data, bool moves_points,
+             double evaluations, Report& report) {
   Model& model = trained.model;
   const FreeParameters free(model.parameters);
   const Index size = inducing.points.rows();
   const auto rows = static_cast<double>(total_size(data));
   // Variables are scaled to a like curvature: the parameters by that of the earlier fit, and Z by the rows that a point
   // has.
-  const Vector scales = (curvatures(free.indices) * rows / static_cast<double>(trained.rows)).cwiseSqrt().cwiseInverse().cwiseMin(0.1);
+  const Vector scales =
+      (curvatures(free.indices) * rows / static_cast<double>(trained.rows)).cwiseSqrt().cwiseInverse().cwiseMin(0.1);
   const Matrix start = inducing.points;
   Matrix strides(size, model.inputs());
   for (Index j = 0; j < size; ++j) strides.row(j) = lengths_of(model, inducing.processes[j], start);
@@ -183,7 +184,8 @@ void train_on_bound(Trained& trained, InducingPoints& inducing, const Data& data
   curvatures(FreeParameters(trained.model.parameters).indices) = trained.curvature.diagonal();
   // A level that the exact fit has seen whole is known better from there.
   const Parameters before = trained.model.parameters;
-  for (Parameter& parameter : trained.model.parameters) parameter.fixed |= parameter.owner > 0 && data[parameter.owner].size() < scarce_rows;
+  for (Parameter& parameter : trained.model.parameters)
+    parameter.fixed |= parameter.owner > 0 && data[parameter.owner].size() < scarce_rows;
   move_remainder(Remainder::into_noise, trained.model, inducing, data);
   // Most of the way is covered on few rows. Few points make a step cheap, and each of them matter, so they get more.
   const Index size = inducing.points.rows();

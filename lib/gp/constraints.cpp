@@ -38,7 +38,10 @@ void check_coefficients(const Trained& trained, const Matrix& errors, Report& re
   for (Index p = 0; p < std::ssize(trained.model.parameters); ++p) {
     const Parameter& parameter = trained.model.parameters[p];
     if (parameter.role != Role::coefficient || parameter.fixed) continue;
-    if (errors.size() == 0 || errors.row(p).stableNorm() > (std::abs(parameter.value) > parameter.step / 2 ? 0.45 * std::max(parameter.step, std::abs(parameter.value)) : 1.5 * parameter.step))
+    if (errors.size() == 0 ||
+        errors.row(p).stableNorm() > (std::abs(parameter.value) > parameter.step / 2
+                                          ? 0.45 * std::max(parameter.step, std::abs(parameter.value))
+                                          : 1.5 * parameter.step))
       vague.push_back(parameter.name);
     if (!trained.converged && trained.rows <= 2000) report.doubt("the coefficients did not converge");
   }
@@ -63,10 +66,12 @@ void add_constraints(const Layout& layout, const LinearSystem& system, std::size
     if (condition && holds_known(form))
       fail("the condition '{}' holds a measured coefficient; give it as rows of data", printable(text));
     equation::Expressions unknowns;
-    for (const equation::Unknown& unknown : system.problem.unknowns) unknowns.push_back(equation::Expression::leaf(equation::Kind::coefficient, unknown.name));
+    for (const equation::Unknown& unknown : system.problem.unknowns)
+      unknowns.push_back(equation::Expression::leaf(equation::Kind::coefficient, unknown.name));
     const auto vanishes = [&](const equation::Expression& formula) { return without(formula, unknowns).number() == 0; };
     if (vanishes(form.offset) && std::ranges::all_of(form.terms, vanishes, &Term::coefficient))
-      fail("every term of '{}' has an unknown factor, so only their ratios can be found; give one a value with 'let'", printable(text));
+      fail("every term of '{}' has an unknown factor, so only their ratios can be found; give one a value with 'let'",
+           printable(text));
     // A measured coefficient is known at the data's rows alone.
     const Matrix places =
         holds_known(form) ? measured.rows(complete).points
@@ -78,7 +83,8 @@ void add_constraints(const Layout& layout, const LinearSystem& system, std::size
                     zeros,
                     zeros,
                     {},
-                    !system.problem.unknowns.empty() || !has_kind(form.offset, {equation::Kind::coordinate, equation::Kind::field})});
+                    !system.problem.unknowns.empty() ||
+                        !has_kind(form.offset, {equation::Kind::coordinate, equation::Kind::field})});
   }
 }
 
@@ -125,7 +131,9 @@ void check_equation(const Trained& trained, const Data& data, const Matrix& erro
   const Layout& layout = model.layout;
   check_coefficients(trained, errors, report);
   const auto pins = [&](const Batch& batch) { return !is_equation(*model.system, layout, batch); };
-  if (std::ranges::none_of(data, pins)) report.doubt(fmt::format("{} has no data and no condition, so any solution without a forcing can be added to it", layout.fields[model.system->latent[0]]));
+  if (std::ranges::none_of(data, pins))
+    report.doubt(fmt::format("{} has no data and no condition, so any solution without a forcing can be added to it",
+                             layout.fields[model.system->latent[0]]));
   std::optional<Posterior> posterior;
   for (const Batch& batch : data) {
     if (batch.channel >= layout.data_channels()) {
@@ -136,8 +144,10 @@ void check_equation(const Trained& trained, const Data& data, const Matrix& erro
       if (constraint.condition) {
         const Functional& condition = *model.channels[batch.channel].functional;
         const double miss = posterior->mean(condition, batch.points).cwiseAbs().mean();
-        if (!(miss <= 0.02 * posterior->mean(condition, fresh).cwiseAbs().maxCoeff() + 1e-8 * std::sqrt(variances(model, Sites(condition, fresh, model.parameters)).minCoeff())))
-          report.doubt(fmt::format("the fit misses the condition '{}' by {:.2g}; it may contradict the data", printable(constraint.text), miss));
+        if (!(miss <= 0.02 * posterior->mean(condition, fresh).cwiseAbs().maxCoeff() +
+                          1e-8 * std::sqrt(variances(model, Sites(condition, fresh, model.parameters)).minCoeff())))
+          report.doubt(fmt::format("the fit misses the condition '{}' by {:.2g}; it may contradict the data",
+                                   printable(constraint.text), miss));
         continue;
       }
       const double residual = relative_residual(*posterior, model, *model.channels[batch.channel].functional, fresh);

@@ -54,7 +54,8 @@ class Scan {
   }
 
   /// Leaves the best of the trials applied, where each must gain `margin` on those before, and returns their costs.
-  std::vector<double> try_all(const Data& rows, double margin, const std::vector<double>& trials, double present, const std::function<void(double)>& apply) {
+  std::vector<double> try_all(const Data& rows, double margin, const std::vector<double>& trials, double present,
+                              const std::function<void(double)>& apply) {
     double least = likelihood_(model_, rows, -infinity).value;
     std::vector<double> costs;
     for (const double trial : trials) {
@@ -115,7 +116,8 @@ class Scan {
     const std::vector<double> costs = try_all(data_, 0.1, trials, parameter.value, apply);
     const double found = parameter.value;
     if (!is_order(parameter))
-      try_all(data_, 0.1, allowed({0.2 * found, 0.35 * found, 0.6 * found, 1.7 * found, 3 * found, 5 * found}), found, apply);
+      try_all(data_, 0.1, allowed({0.2 * found, 0.35 * found, 0.6 * found, 1.7 * found, 3 * found, 5 * found}), found,
+              apply);
 
     // A coefficient near zero gets its scale from the least value that the data can tell from it.
     double noticed = infinity;
@@ -197,7 +199,8 @@ void centre_hidden_means(Model& model, const Data& data) {
 /// A few rows of a latent field are usually its boundary values, and too few to show a noise of their own.
 void trust_boundary_rows(Model& model, const Data& data) {
   for (const Batch& batch : data) {
-    if (!model.channels[batch.channel].noise || is_equation(*model.system, model.layout, batch) || batch.size() >= 8) continue;
+    if (!model.channels[batch.channel].noise || is_equation(*model.system, model.layout, batch) || batch.size() >= 8)
+      continue;
     Parameter& noise = model.find(Role::noise, batch.channel);
     noise.width = 2;
     if (batch.size() <= 2) noise.set(noise.bounds.low);

@@ -193,7 +193,9 @@ Dataset fit(const Dataset& input, const FitOptions& options, Report& report) {
   const Index wanted =
       options.exact ? rows : bound_rows(std::max(usual_inducing, static_cast<Index>(options.inducing)));
   const Sample sample = read_sample(table, layout, wanted, options.search.seed, report);
-  if (layout.problem.empty() && std::ranges::all_of(sample.data, [&](const Batch& batch) { return (batch.points.rowwise() - sample.data[0].points.row(0)).isZero(0); }))
+  if (layout.problem.empty() && std::ranges::all_of(sample.data, [&](const Batch& batch) {
+        return (batch.points.rowwise() - sample.data[0].points.row(0)).isZero(0);
+      }))
     fail("all the rows have the same inputs, which leaves nothing to fit");
   const bool is_too_large =
       sample.population > most_exact_rows || !fits_in_memory(12 * square(static_cast<double>(sample.population)));
@@ -249,8 +251,12 @@ Dataset update(StoredModel stored, const Dataset& input, const FitOptions& optio
     add_inducing_points(stored.model, strange, most, 0.01, Random(options.search.seed, "inducing"), inducing);
   Attributes figures;
   absorb_table(stored, table, {}, sample, figures, report);
-  if (const double error = figures.required_number("leave_one_out_error"); error > 3 * stored.usual_error && error > 0.01 * spread_of(sample.back().values))
-    report.doubt(fmt::format("the new rows do not suit the model: their error is {:.2g}, and the earlier rows' was {:.2g}; fit all of them anew", error, stored.usual_error));
+  if (const double error = figures.required_number("leave_one_out_error");
+      error > 3 * stored.usual_error && error > 0.01 * spread_of(sample.back().values))
+    report.doubt(
+        fmt::format("the new rows do not suit the model: their error is {:.2g}, and the earlier rows' was {:.2g}; fit "
+                    "all of them anew",
+                    error, stored.usual_error));
   return described(stored, figures, report);
 }
 

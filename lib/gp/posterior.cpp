@@ -24,7 +24,8 @@ Posterior::Posterior(Model model, const Data& data, ParameterErrors errors, doub
   numeric::solve(Triangle::lower, view(exact_.matrix), view(shifts_));
 }
 
-Posterior::Posterior(Model model, const Summary& summary, double inflation) : model_(std::move(model)), errors_{{}, inflation} {
+Posterior::Posterior(Model model, const Summary& summary, double inflation)
+    : model_(std::move(model)), errors_{{}, inflation} {
   if (!basis_.emplace(model_, summary.inducing).is_valid) fail("the model's covariance is not positive definite");
   std::tie(inverse_root_, mean_) = summary.solve();
   numeric::invert_lower(view(inverse_root_));

@@ -44,7 +44,8 @@ void set_kernel_priors(Model& model, const Kernel& leaf, const std::vector<Vecto
     } else if (leaf.kind != KernelKind::periodic) {
       // One far value must not set the scale for all the others.
       const double middle = quantile(as_list(values), 0.9) - quantile(as_list(values), 0.1);
-      centre_on(parameters[length], (middle > 0 ? std::min(spread, 2 * middle) : spread) * std::sqrt(static_cast<double>(varying)), 2.5);
+      centre_on(parameters[length],
+                (middle > 0 ? std::min(spread, 2 * middle) : spread) * std::sqrt(static_cast<double>(varying)), 2.5);
     }
     if (leaf.kind == KernelKind::periodic && spread == 0) hold(parameters[second], 1);
     if (leaf.kind == KernelKind::periodic) centre_on(parameters[second], spread, 3);

@@ -13,7 +13,7 @@ struct StoredModel {
   std::optional<Warp> warp = {};
   Data data = {};                       ///< Of an exact model, warped.
   std::optional<Summary> summary = {};  ///< Of a parametric one.
-  double usual_error = missing;  ///< Of leaving one out, in a model that was read.
+  double usual_error = missing;         ///< Of leaving one out, in a model that was read.
 };
 
 /// In the parameter's own unit: 0 if it is fixed, and NaN if it is not known.

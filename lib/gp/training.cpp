@@ -53,7 +53,8 @@ Trained train(Model model, const Data& data, const TrainOptions& options) {
   // Many clean rows can defeat the least jitter at the very start.
   if (!std::isfinite(best.value) && options.jitter < 1e-11) {
     cost.free.move(Vector::Zero(cost.free.size()), cost.model.parameters);
-    return train(std::move(cost.model), data, {std::max(3e-13, 10 * options.jitter), options.evaluations, options.rival});
+    return train(std::move(cost.model), data,
+                 {std::max(3e-13, 10 * options.jitter), options.evaluations, options.rival});
   }
   cost.free.move(best.x, cost.model.parameters);
   Trained trained{std::move(cost.model),

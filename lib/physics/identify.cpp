@@ -1,6 +1,5 @@
 #include <backsolve/core/table.hpp>
 #include <backsolve/physics/identify.hpp>
-#include <backsolve/physics/window_fit.hpp>
 
 namespace backsolve::physics {
 namespace {

@@ -20,14 +20,19 @@ void share_resolution(StageModel& stages, Index components) {
   gp::Model& model = stages.model;
   for (std::size_t leaf = 0; leaf < model.processes[0].leaves().size(); ++leaf) {
     for (std::size_t axis = 0; axis < model.processes[0].leaves()[leaf]->axes.size(); ++axis) {
-      const auto length = [&](const gp::Kernel& process) -> double& { return model.parameters[process.leaves()[leaf]->axes[axis].length].value; };
+      const auto length = [&](const gp::Kernel& process) -> double& {
+        return model.parameters[process.leaves()[leaf]->axes[axis].length].value;
+      };
       const double shortest = length(*std::ranges::min_element(model.processes, {}, length));
       for (const gp::Kernel& process : model.processes) length(process) = shortest;
     }
   }
   double share = least_share;
-  for (Index c = 0; c < components; ++c) share = std::max(share, std::min(components > 1 ? 1e-4 : 1, model.noise(stages.before(c)) / model.find(gp::Role::amplitude, c).value));
-  for (Index c = 0; c < components; ++c) model.find(gp::Role::noise, stages.before(c)).value = share * model.find(gp::Role::amplitude, c).value;
+  for (Index c = 0; c < components; ++c)
+    share = std::max(share, std::min(components > 1 ? 1e-4 : 1,
+                                     model.noise(stages.before(c)) / model.find(gp::Role::amplitude, c).value));
+  for (Index c = 0; c < components; ++c)
+    model.find(gp::Role::noise, stages.before(c)).value = share * model.find(gp::Role::amplitude, c).value;
 }
 
 }  // namespace
@@ -89,11 +94,11 @@ void NumericalProcess::step(UncertainState& state, double length) {
     points = stages_.points(nodes, about_);
     const gp::Data data = data_of(points, values);
     // The hyperparameters drift slowly, so they are trained only now and then.
-    if (round == 0 && steps_ % (is_linear ? 20 : 4) == 0)
-      {
- stages_.model = gp::train(stages_.model, data, {.jitter = step_jitter, .evaluations = steps_ == 0 ? 25U : 4U}).model;
- share_resolution(stages_, setting_.components());
-}
+    if (round == 0 && steps_ % (is_linear ? 20 : 4) == 0) {
+      stages_.model =
+          gp::train(stages_.model, data, {.jitter = step_jitter, .evaluations = steps_ == 0 ? 25U : 4U}).model;
+      share_resolution(stages_, setting_.components());
+    }
     posterior = std::make_shared<gp::Posterior>(stages_.model, data, gp::ParameterErrors(), step_jitter);
     about_ = stages_.about(posterior);
   }

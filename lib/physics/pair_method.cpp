@@ -313,6 +313,9 @@ Identification identify_by_pairs(const integrate::Evolution& evolution, const Re
   // The midpoint rule is off by the square of the change over a step. Backward Euler is off by its distance from that.
   const double share = square(midpoint_error * change);
   found.step_errors = share * (found.knowledge.mean.cwiseAbs() + 0.1 * fitter.scales);
+  // Misfit beyond the plain fit's is the step's own. It is smooth, and so does not average out as noise would.
+  const double smooth_share = std::sqrt(std::max(0.0, 1 - square(1.3 * found.plain_noise / found.noise)));
+  if (scheme == IdentifyScheme::midpoint) found.step_errors += 3 * smooth_share * standard_errors(found.knowledge.root);
   if (scheme == IdentifyScheme::backward_euler) {
     const Identification finer = identify_by_pairs(evolution, record, IdentifyScheme::midpoint, {}, report);
     found.step_errors += (finer.knowledge.mean - found.knowledge.mean).cwiseAbs();

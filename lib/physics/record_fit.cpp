@@ -10,7 +10,8 @@ constexpr double most_amplification = 30;
 constexpr double open_end_misfit = 0.01;
 
 /// How the residuals of neighbouring points go together: along x, or along time for a few fixed sensors. A wrong
-/// equation leaves smooth residuals; a right one leaves them white, or alternating where it overfits. With the size that chance gives it.
+/// equation leaves smooth residuals; a right one leaves them white, or alternating where it overfits. With the size
+/// that chance gives it.
 std::pair<double, double> residual_correlation(Snapshots window, const Vector& residuals) {
   double products = 0;
   double pairs = 0;
@@ -91,7 +92,7 @@ class RecordFitter {
     const Snapshots window = rest.first(length);
     // Correlated residuals carry less information than their number says.
     const auto [found, chance] = residual_correlation(window, fit.residuals);
- const double correlation = fit.prior.noise > negligible_misfit ? std::max(0.0, found - chance) : 0;
+    const double correlation = fit.prior.noise > negligible_misfit ? std::max(0.0, found - chance) : 0;
     fit.root *= std::sqrt((1 - correlation) / (1 + correlation));
     check_agreement(fit);
     result_.windows.push_back({window, result_.knowledge, fit});
@@ -124,8 +125,7 @@ class RecordFitter {
   /// that the equation does explain.
   [[nodiscard]] static std::string fault_of(Snapshots window, const WindowFit& fit, double tolerated) {
     if (fit.root.size() == 0) return "the equation's solution overflows";
-    if (fit.prior.noise > std::max(negligible_misfit, tolerated * fit.change) &&
-        has_pattern(window, fit.residuals))
+    if (fit.prior.noise > std::max(negligible_misfit, tolerated * fit.change) && has_pattern(window, fit.residuals))
       return fmt::format(
           "the equation does not explain the data: it leaves a pattern of {:.2g} % of the field's spread",
           100 * fit.prior.noise);
@@ -197,7 +197,8 @@ class RecordFitter {
         best_fault_ = fault;
       }
       // Much noise can hide that a fit is a poor local one, so it gets a rival.
-      if ((same_again && guesses.size() <= 5) || (best_fault_.empty() && (tried > 0 || best.prior.noise < 0.02 || !starts_from_ends(setting_))))
+      if ((same_again && guesses.size() <= 5) ||
+          (best_fault_.empty() && (tried > 0 || best.prior.noise < 0.02 || !starts_from_ends(setting_))))
         break;
     }
   }

@@ -73,6 +73,10 @@ Vector SpectralPrior::deviations(const Sizes& sizes) const {
   return all;
 }
 
+Vector standard_errors(const Matrix& root) {
+  return root.triangularView<Eigen::Upper>().solve(Matrix::Identity(root.rows(), root.cols())).rowwise().stableNorm();
+}
+
 LinearModel::LinearModel(Sizes weight_counts, Index coefficient_count)
     : sizes(std::move(weight_counts)),
       weights(total(sizes)),
@@ -147,11 +151,13 @@ Vector Posterior::variances(const Matrix& rows) const {
   return whitened.rowwise().squaredNorm();
 }
 
+double Posterior::used_by(const LinearModel& part) const { return variances(part.factor).sum() / square(prior_.noise); }
+
 double Posterior::noise_of(const LinearModel& part) const {
   Vector unknowns(part.factor.cols());
   unknowns << weights(), coefficient_step(), -1;
-  const double used = variances(part.factor).sum() / square(prior_.noise);
-  return (part.factor * unknowns).norm() / std::sqrt(std::max(1.0, static_cast<double>(part.observations) - used));
+  return (part.factor * unknowns).norm() /
+         std::sqrt(std::max(1.0, static_cast<double>(part.observations) - used_by(part)));
 }
 
 std::pair<Vector, Vector> Posterior::ridge_step(Index p) const {

@@ -41,6 +41,9 @@ struct Knowledge {
   Matrix root;
 };
 
+/// Standard errors from the root of an information matrix.
+Vector standard_errors(const Matrix& root);
+
 /// Observations y = W a + C δλ + noise, reduced to the triangular factor of [W C y].
 struct LinearModel {
   LinearModel(Sizes weight_counts, Index coefficient_count);
@@ -81,7 +84,9 @@ class Posterior {
 
   /// The variance of each of these combinations of the weights and δλ.
   [[nodiscard]] Vector variances(const Matrix& rows) const;
-  /// The noise that some of the rows show: their misfit, over their number less the share that the fit has used up.
+  /// How many of these rows the fit has used up: the trace of their hat matrix.
+  [[nodiscard]] double used_by(const LinearModel& part) const;
+  /// The noise that some of the rows show: their misfit, over the number that is left of them.
   [[nodiscard]] double noise_of(const LinearModel& part) const;
 
   /// The change of (weights, λ) along the posterior's ridge that moves λ by one standard error, in the p-th of its

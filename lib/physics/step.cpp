@@ -94,7 +94,9 @@ class Journey {
         {setting_.evolution, setting_.region, setting_.boxes, state.time, times, grid_.axes, tolerance,
          [&](Discretisation& space, bool is_last) -> std::optional<Vector> {
            const Vector carried = state.carried_to(space, state.mean);
-           return is_last || holds_mean(space, carried) ? std::optional(carried) : std::nullopt; }, 10 * tolerance},
+           return is_last || holds_mean(space, carried) ? std::optional(carried) : std::nullopt;
+         },
+         10 * tolerance},
         report_);
     if (refined.error > 30 * tolerance)
       report_.doubt(fmt::format("the solution has not converged: its error may be {:.2g} of its range", refined.error));
@@ -135,7 +137,9 @@ class Journey {
       means_[c].col(column) = process ? values.col(0) : best;
       values.col(0) -= best;
       if (process && values.col(0).norm() > 2 * best.norm() + 1e-3 * first_size_)
-        report_.doubt("the scheme is off by more than the solution's size: it is unstable here, or --dt is too long; try fewer --points, or the scheme flow");
+        report_.doubt(
+            "the scheme is off by more than the solution's size: it is unstable here, or --dt is too long; try fewer "
+            "--points, or the scheme flow");
       deviations_[c].col(column) = values.rowwise().norm();
     }
   }

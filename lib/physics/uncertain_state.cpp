@@ -70,13 +70,25 @@ std::pair<Vector, Matrix> regression(const StepSetting& setting, const Snapshot&
     const auto [mean, variance] = alone.marginals(still.functional(still.wall(w, 0)), points);
     const Vector zeros = Vector::Zero(points.rows());
     if (plain[wall.component] && (mean.array().square() / variance.array()).mean() < 25 * inflation)
-      data.push_back({still.wall(w, 0), points, zeros, zeros, zeros});
+      data.insert(data.begin(), {still.wall(w, 0), points, zeros, zeros, zeros, {}, true});
   }
+  // The walls refine the parameters, whose own uncertainty the bands must show where rows are few.
+  gp::ParameterErrors errors;
+  if (gp::total_size(data) < 600) {
+    for (gp::Parameter& parameter : still.model.parameters) {
+      if (parameter.role != gp::Role::mean && parameter.role != gp::Role::noise)
+        std::tie(parameter.typical, parameter.width, parameter.wider_above) = std::tuple(parameter.value, 0.5, 1);
+    }
+    const gp::Trained trained = gp::train(still.model, data, {.evaluations = 20});
+    errors = gp::parameter_errors(trained, data);
+    still.model = trained.model;
+  }
+  errors.inflation = inflation;
   std::vector<gp::Sites> sites;
   for (const Readings& readings : snapshot.readings)
     sites.emplace_back(still.functional(still.before(readings.field)), still.points(nodes, about),
                        still.model.parameters);
-  return gp::Posterior(still.model, data, {{}, inflation}).joint(sites);
+  return gp::Posterior(still.model, data, errors).joint(sites);
 }
 
 std::size_t first_size(const StepSetting& setting, const Snapshot& snapshot) {

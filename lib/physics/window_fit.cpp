@@ -50,6 +50,7 @@ class WindowFitter {
     fit_.converged = false;
     if (!resolve()) return fit_;
     int stalls = 0;
+    std::optional<std::pair<LinearModel, Posterior>> last;
     for (fit_.iterations = 1; fit_.iterations <= most_iterations; ++fit_.iterations) {
       const LinearModel linear = flow_.linearise(fit_.estimate, fit_.residuals, fit_.resolution);
       if (!linear.factor.allFinite()) break;
@@ -72,6 +73,7 @@ class WindowFitter {
           fit_.resolution.step);
 
       const bool shares_settled = update_shares(linear, posterior);
+      if (points_ < 3 * linear.weights) last.emplace(linear, posterior);
       const bool noise_settled = shares_settled && std::abs(std::log(fit_.prior.noise / old_noise)) < 0.1 &&
                                  rms(fit_.residuals) < 1.2 * fit_.prior.noise;
       const bool arrived = noise_settled && ((movement < 0.2 && gain < 2) || (movement < 0.02 && damping_ == 0));
@@ -94,6 +96,9 @@ class WindowFitter {
                                                                          std::sqrt(static_cast<double>(points_));
       if (fit_.converged) break;
     }
+    // The prior is fitted to the same rows. The more of them the state uses up, the more the errors depend on it.
+    if (last)
+      fit_.root *= std::sqrt(1 - 0.6 * std::min(1.0, last->second.used_by(last->first) / static_cast<double>(points_)));
     fit_.change = flow_.change(fit_.estimate);
     fit_.ill_posed = flow_.is_ill_posed(fit_.estimate);
     return fit_;
@@ -233,10 +238,6 @@ Vector marginal_estimate(const FlowSetting& setting, Snapshots window, const Kno
   const bool matters =
       fit.prior.noise * std::sqrt(static_cast<double>(fit.estimate.weights.size())) > 0.01 && window.size() < 20;
   return matters ? WindowFitter(setting, window, known, fit).marginal_lambda() : fit.estimate.lambda;
-}
-
-Vector standard_errors(const Matrix& root) {
-  return root.triangularView<Eigen::Upper>().solve(Matrix::Identity(root.rows(), root.cols())).rowwise().stableNorm();
 }
 
 }  // namespace backsolve::physics

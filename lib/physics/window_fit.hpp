@@ -32,7 +32,4 @@ WindowFit fit_window(const FlowSetting& setting, Snapshots window, const Knowled
 /// The fit's λ, moved from the joint mode to that of its own marginal posterior.
 Vector marginal_estimate(const FlowSetting& setting, Snapshots window, const Knowledge& known, const WindowFit& fit);
 
-/// Standard errors from the root of an information matrix.
-Vector standard_errors(const Matrix& root);
-
 }  // namespace backsolve::physics

@@ -189,11 +189,14 @@ std::vector<Vector> WindowStart::guesses() const {
   bool has_hidden = false;
   double hidden_rate = 0;
   sample.values = [&, known = sample.values](const Jet& jet, int in_time, double order) -> std::optional<Vector> {
-    if (auto values = known(jet, in_time, order); values || jet.orders[0] > 0 || (in_time > 0 && hidden_rate == 0)) return values;
+    if (auto values = known(jet, in_time, order); values || jet.orders[0] > 0 || (in_time > 0 && hidden_rate == 0))
+      return values;
     has_hidden = true;
     const Readings* own = hidden_.find(jet.component);
     const Scale& scale = setting_.scales[jet.component];
-    return Vector::Constant(sample.points.rows(), in_time > 0 ? hidden_rate * scale.spread : own != nullptr ? own->value.mean() : scale.mean);
+    return Vector::Constant(sample.points.rows(), in_time > 0      ? hidden_rate * scale.spread
+                                                  : own != nullptr ? own->value.mean()
+                                                                   : scale.mean);
   };
   std::vector<Vector> all = first_guesses(setting_.evolution, sample).lambdas;
   if (!has_hidden || sample.points.rows() == 0) return all;
@@ -205,7 +208,8 @@ std::vector<Vector> WindowStart::guesses() const {
   for (int i = 0; i < (setting_.evolution.dimensions == 0 ? 24 : 4); ++i) {
     Vector guess = all[0];
     for (Index p = 0; p < guess.size(); ++p) {
-      const double factor = std::exp(i == 0 ? 0 : random.uniform(-1.5, 2)) * (i > 12 && random.uniform() < 0.3 ? -1 : 1);
+      const double factor =
+          std::exp(i == 0 ? 0 : random.uniform(-1.5, 2)) * (i > 12 && random.uniform() < 0.3 ? -1 : 1);
       if (std::isfinite(scales[p])) guess[p] = setting_.bounded(p, factor * scales[p]);
     }
     all.insert(i == 0 ? all.begin() + 1 : all.end(), guess);

@@ -74,6 +74,9 @@ Interval drawable(Interval range) {
 
 Figure compose(const Dataset& input, const PlotOptions& options, Report& report) {
   Dataset dataset = input;
+  // A field that is named on a grid becomes the main variable, as beside a table of coefficients.
+  if (const Variable* named = options.y.empty() || is_table(input) ? nullptr : input.find_ignoring_case(options.y[0]))
+    dataset.attributes["main"] = named->name;
   for (Variable& variable : dataset.variables) {
     // A spectral solver's real field often comes with an imaginary part of rounding noise.
     if (!is_complex(variable.type)) continue;

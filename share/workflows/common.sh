@@ -4,6 +4,8 @@
 set -euo pipefail
 PATH=${BACKSOLVE_BIN:+$BACKSOLVE_BIN:}$PATH
 export LC_ALL=C
+# shellcheck disable=SC2034 # for the workflows
+problems=$(dirname "$(realpath "$0")")/../problems
 mkdir -p "${1:-.}"
 cd "${1:-.}"
 
@@ -22,3 +24,10 @@ tabulate() {
 
 # The root mean square difference of one variable, between a file and a reference.
 rms_error() { field-compare -q "$1:$3" "$2:$3" --format csv | awk -F , 'NR == 2 { printf "%.3g", $3 }'; }
+
+# against LABEL FILE TRUTH...: a line for each coefficient in a file, beside its true value.
+against() {
+  field-convert -q "$2" --format csv | awk -F , -v label="$1" -v truth="${*:3}" '
+    NR == 1 { for (c = 1; c <= NF; c++) column[$c] = c; split(truth, values, " "); next }
+    { printf "%s: %s = %.7g +- %.2g, truth %s\n", label, $column["parameter"], $column["estimate"], $column["std"], values[NR - 1] }'
+}

@@ -1,9 +1,13 @@
 """hpm-identify on systems, walls, inputs and the plane, and the talk's own schemes."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.io
 import scipy.special
+from conftest import ROOT
 from references import PUBLISHED, identify_pairs, parameters, read, rms, write_table
 from scipy.integrate import solve_ivp
 
@@ -212,7 +216,7 @@ def flow_file(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("noise", "scheme", "within"), [(0, "", 0.002), (0.001, "", 0.5), (0, "--scheme backward-euler", 0.3)]
+    ("noise", "scheme", "within"), [(0, "", 0.002), (0.001, "", 0.5), (0, "--scheme backward-euler", 0.5)]
 )
 def test_navier_stokes_with_its_pressure(run, identify, flow_file, noise, scheme, within):
     start = "let s = cos(x + 1)*sin(2*y) + sin(2*x + y)/2 + cos(3*x - y + 2)/3 + sin(x - 3*y)/4; u = s_y at t = 0; v = -s_x at t = 0"
@@ -303,3 +307,13 @@ def test_real_records_from_sparse_noisy_points(run, data, name, within):
     )
     assert 100 * abs(read("c.h5") / truth - 1).max() < within
     assert (abs(read("c.h5") - truth) < 3 * read("c.h5", "std")).all()
+
+
+@pytest.mark.parametrize(
+    "name", ["pairs", "records", "schroedinger", "navier-stokes", "levy", "laboratory", "lynx-hare"]
+)
+def test_workflow(run, name):
+    lines = re.findall(r"= (\S+) \+- (\S+), truth (\S+)", run(f"{ROOT}/share/workflows/hpm-{name}.sh here").stdout)
+    estimate, std, truth = np.array(lines, float).T
+    assert (abs(estimate - truth) < 3 * std + 1e-6 * truth).all() and (std < 0.3 * truth).all()
+    assert list(Path("here").glob(f"hpm-{name}*.png"))

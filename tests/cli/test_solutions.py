@@ -1,10 +1,13 @@
 """pde-solve beyond the periodic line, and ngp-step, against closed forms and SciPy."""
 
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
 import scipy.io
 import scipy.special
+from conftest import ROOT
 from references import read, rms, viscous_burgers, write_table
 from scipy.integrate import solve_ivp
 
@@ -240,7 +243,9 @@ def test_continued_run_is_the_whole_one_and_measurements_narrow_it(run, scheme):
     run(f"{start} --to 1 -o whole.h5; {start} --to 0.5 -o half.h5; ngp-step --to 1 -o rest.h5 < half.h5")
     assert read("rest.h5", "t") == pytest.approx(read("whole.h5", "t")[25:])
     assert abs(read("rest.h5") - read("whole.h5")[25:]).max() < 0.1 * read("whole.h5", "u_std")[-1].max()
-    assert abs(read("rest.h5", "u_std") - read("whole.h5", "u_std")[25:]).max() < 0.1 * read("whole.h5", "u_std")[-1].max()
+    assert (
+        abs(read("rest.h5", "u_std") - read("whole.h5", "u_std")[25:]).max() < 0.1 * read("whole.h5", "u_std")[-1].max()
+    )
 
     random = np.random.default_rng(0)
     t, x = np.repeat([0.55, 0.63, 0.7], 30), random.uniform(size=90)
@@ -292,3 +297,12 @@ def test_steps_that_cannot_be_taken(run, refuses):
     refuses(
         f"ngp-step -q initial.csv -e 'u_t = u_x; {circle}' --to 1 | ngp-step --to 0.5", "must lie after the start", 2
     )
+
+
+def test_workflow(run):
+    errors = dict(
+        line.split(": error ") for line in run(f"{ROOT}/share/workflows/ngp-cases.sh here").stdout.splitlines()
+    )
+    for name, (*_, scheme, published) in CASES.items():
+        assert float(errors[f"{name}, {scheme}"]) < 1.1 * published and float(errors[f"{name}, flow"]) < published / 10
+        assert Path(f"here/ngp-cases-{name}.png").exists()
