@@ -185,9 +185,8 @@ class Evaluation {
     double factor = n == 2 ? variance / 3 : variance;
     for (std::size_t m = 0; m < f.size(); ++m, --n, factor *= -order) {
       if (n >= 0) {
-        const auto [a, b, c] = std::to_array<std::array<double, 3>>({{1, 0, 0}, {1, 1, 0}, {3, 3, 1}}).at(n);
-        f[m] = jets_.lanes(
-            [=, a = a, b = b, c = c](std::size_t i) { return factor * (a + z[i] * (b + c * z[i])) * decayed[i]; });
+        const auto c = std::to_array<std::array<double, 3>>({{1, 0, 0}, {1, 1, 0}, {3, 3, 1}}).at(n);
+        f[m] = jets_.lanes([=](std::size_t i) { return factor * (c[0] + z[i] * (c[1] + c[2] * z[i])) * decayed[i]; });
       } else if (n == -1) {
         f[m] = jets_.lanes([=](std::size_t i) { return factor * decayed[i] / z[i]; });
       } else {

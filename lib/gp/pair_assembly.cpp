@@ -173,7 +173,7 @@ void fill_by_pairs(const Block& block, View out) {
     if (tile.plan.kernel != &block.prior.processes[first_shared]) {
       if (lanes != nullptr) tile.jets.accumulate(place, factor, lanes);
     } else if (lanes != nullptr) {
-      tile.jets.each([place, factor = factor, lanes = lanes](std::size_t i) { place[i] = factor * lanes[i]; });
+      tile.jets.each([place, weight = factor, values = lanes](std::size_t i) { place[i] = weight * values[i]; });
     } else {
       std::fill_n(place, tile.jets.count(), 0.0);
     }

@@ -16,7 +16,7 @@ struct PredictOptions {
 
 /// Each field and its `_std` at the rows of a table, beside the table's other columns. A row with an empty input gets
 /// empty cells.
-Dataset predict(const StoredModel& stored, const Dataset& table, const PredictOptions& options, Report& report);
+Dataset predict(const StoredModel& stored, const Dataset& input, const PredictOptions& options, Report& report);
 
 /// The same on a grid.
 Dataset predict(const StoredModel& stored, const Grid& grid, const PredictOptions& options, Report& report);

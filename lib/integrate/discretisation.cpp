@@ -21,6 +21,7 @@ std::unique_ptr<Discretisation> discretise(const Evolution& evolution, const Reg
 
 std::vector<PeriodicBox> boxes_of(const Region& region) {
   std::vector<PeriodicBox> boxes;
+  boxes.reserve(region.axes.size());
   for (const equation::CoordinateRange& range : region.axes) boxes.push_back({range.low, range.width()});
   return region.is_periodic() ? boxes : std::vector<PeriodicBox>();
 }

@@ -151,7 +151,8 @@ int RadauStep::solve(const Rows& y, std::array<Rows, 3>& stages,
     // What is left after a correction is that times the rate of convergence.
     if (size < 1 || (iteration > 1 && size < last / 2 && size * size < last / 2)) return iteration;
     if (!(size < last) && iteration > 2 && size < 100) return iteration;  // stalled at rounding errors
-    if (!(size < 10 * (first_size = iteration == 1 ? size : first_size))) return 0;
+    if (iteration == 1) first_size = size;
+    if (!(size < 10 * first_size)) return 0;
     last = size;
   }
   return 0;

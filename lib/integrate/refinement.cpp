@@ -1,3 +1,4 @@
+#include <backsolve/integrate/events.hpp>
 #include <backsolve/integrate/refinement.hpp>
 
 namespace backsolve::integrate {
@@ -55,8 +56,15 @@ double disagreement(const Course& course, const Solution& a, const Solution& b) 
 
 }  // namespace
 
-Stepper::Stepper(Discretisation& space, Vector start, double start_time, double span, double tolerance)
-    : state(std::move(start)), time(start_time), space_(space), span_(span), tolerance_(tolerance), step_(span / 100) {
+Stepper::Stepper(Discretisation& space, Vector start, const Interval& times, double tolerance,
+                 std::span<const Interval> events)
+    : state(std::move(start)),
+      time(times.low),
+      space_(space),
+      events_(events),
+      span_(times.width()),
+      tolerance_(tolerance),
+      step_(span_ / 100) {
   const Vector one = space.from_values(Vector::Ones(space.nodes().rows()));
   means_ = one * (one.transpose() * state.reshaped(space.size(), state.size() / space.size())) / one.squaredNorm();
   sizes_.setZero(means_.cols());
@@ -81,7 +89,15 @@ double Stepper::excess(const Vector& coarse, const Vector& fine) {
 }
 
 bool Stepper::advance_to(double goal, Matrix* tangents) {
-  while (time < goal) {
+  for (; !events_.empty() && events_[0].low < goal; events_ = events_.subspan(1)) {
+    if (!step_to(events_[0].low, tangents)) return false;
+    time = std::max(time, events_[0].high);
+  }
+  return step_to(goal, tangents);
+}
+
+bool Stepper::step_to(double goal, Matrix* tangents) {
+  while (time < goal - 1e-12 * span_) {
     if (step_ < 1e-13 * span_ || exhausted()) return false;
     const double pieces = std::max(1.0, std::ceil((goal - time) / step_ - 1e-9));
     const double step = (goal - time) / pieces;
@@ -108,6 +124,8 @@ bool Stepper::advance_to(double goal, Matrix* tangents) {
 
 Refinement refine(const Course& course, const Report& report) {
   Refinement result;
+  const Interval times{course.start, course.times.back()};
+  const std::vector<Interval> events = find_events(course.evolution, times);
   double step_tolerance = course.tolerance;
   double last_failure = missing;
   double earlier_error = infinity;
@@ -117,7 +135,7 @@ Refinement refine(const Course& course, const Report& report) {
     const std::optional<Vector> first = course.initial(*space, i + 2 >= sizes.size());
     if (!first) continue;
     space->set_drive({});
-    Stepper stepper(*space, *first, course.start, course.times.back() - course.start, std::max(step_tolerance, 1e-13));
+    Stepper stepper(*space, *first, times, std::max(step_tolerance, 1e-13), events);
     const auto values = solve(course, *space, stepper);
     if (values) {
       result.before =
@@ -145,6 +163,7 @@ Refinement refine(const Course& course, const Report& report) {
   if (!result.finest.space)
     fail("the solution blows up or stops being real near t = {:.4g}; check the signs, or end before then",
          last_failure);
+  result.events = events;
   return result;
 }
 

@@ -8,7 +8,9 @@ namespace backsolve::integrate {
 /// Steps of a length that adapts: a few of them are checked against twice as many.
 class Stepper {
  public:
-  Stepper(Discretisation& space, Vector start, double start_time, double span, double tolerance);
+  /// No step crosses one of the `events`, which must outlive it.
+  Stepper(Discretisation& space, Vector start, const Interval& times, double tolerance,
+          std::span<const Interval> events);
 
   /// False if the solution blew up or the work ran out.
   bool advance_to(double goal, Matrix* tangents = nullptr);
@@ -19,10 +21,12 @@ class Stepper {
   std::size_t steps = 0;
 
  private:
+  bool step_to(double goal, Matrix* tangents);
   /// The worst component's error over what is allowed.
   double excess(const Vector& coarse, const Vector& fine);
 
   Discretisation& space_;
+  std::span<const Interval> events_;  // those to come
   double span_;
   double tolerance_;
   double step_;
@@ -54,6 +58,7 @@ struct Solution {
 };
 
 struct Refinement {
+  std::vector<Interval> events;
   Solution finest;
   Solution before;
   double error = infinity;  ///< Between the two, beside each field's range.

@@ -86,6 +86,7 @@ void advance_tangents(const SpectralModel& model, std::span<const SpectralModel:
   const std::size_t n = model.modes();
   const Etdrk4 scheme(both_signs(model.linear(), n), step);
   std::vector<Modes> symbols;
+  symbols.reserve(model.evolution().jets.size());
   for (std::size_t jet = 0; jet < model.evolution().jets.size(); ++jet)
     symbols.push_back(both_signs(model.symbol(jet), n));
   const Modes scale = both_signs(model.inverse_mass(), n, 1 / static_cast<double>(model.points()));

@@ -13,9 +13,59 @@ bool holds(const Expression& formula, const Expressions& parts) {
   return !find_parts(formula, [&](const Expression& part) { return std::ranges::count(parts, part) > 0; }).empty();
 }
 
+/// Of a column of a sample's points.
+Expression coordinate(Index column) {
+  return Expression::leaf(Kind::coordinate, column == 0 ? "t" : integrate::axis_name(column - 1));
+}
+
 bool is_order(const integrate::Evolution& evolution, Index p) {
   return std::ranges::any_of(evolution.jets,
                              [&](const Jet& jet) { return holds(jet.fractional_order, {evolution.coefficients[p]}); });
+}
+
+/// The values of coefficient p at which a sine of this argument has about as many waves as the points can show.
+std::vector<double> frequencies(const integrate::Evolution& evolution, const Expression& argument, const Matrix& points,
+                                Vector lambda, Index p) {
+  Expressions coordinates;
+  std::vector<const double*> columns;
+  for (Index d = 0; d < points.cols(); ++d) {
+    coordinates.push_back(coordinate(d));
+    columns.push_back(points.col(d).data());
+  }
+  const equation::Evaluator evaluator({argument}, coordinates, evolution.coefficients);
+  std::vector<double> values;
+  Vector phases(points.rows());
+  for (int step = -2400; step <= 2400; ++step) {
+    lambda[p] = std::pow(10.0, step / 200.0);
+    evaluator.run(columns, as_list(lambda), points.rows(), std::array{phases.data()});
+    if (spread_of(phases) > 0.1 && spread_of(phases) < 0.3 * static_cast<double>(points.rows()))
+      values.push_back(lambda[p]);
+  }
+  return values;
+}
+
+/// The values worth trying for a coefficient that does not enter linearly.
+std::vector<double> trial_values(const integrate::Evolution& evolution, const Matrix& points, const Vector& lambda,
+                                 Index p) {
+  if (is_order(evolution, p)) return as_list(Vector::LinSpaced(15, 0.5, 4));
+  const auto is_wave = [&](const Expression& part) {
+    return part.kind() == Kind::function && (part.name() == "sin" || part.name() == "cos") &&
+           holds(part, {evolution.coefficients[p]}) && !has_kind(part, {Kind::field});
+  };
+  for (const Expression& rate : evolution.rates) {
+    const Expressions waves = find_parts(rate, is_wave);
+    if (waves.empty() || points.rows() == 0 || !has_kind(waves[0], {Kind::coordinate})) continue;
+    const Expression& argument = waves[0].operands()[0];
+    const auto slope = partial_derivative(argument, evolution.coefficients[p]).number();
+    return slope ? as_list(Vector::LinSpaced(15, -1.5, 1.5) / *slope)
+                 : frequencies(evolution, argument, points, lambda, p);
+  }
+  std::vector<double> magnitudes;
+  for (int third = 0; third <= 72; ++third) {
+    const double size = std::pow(10.0, third / 3.0);
+    magnitudes.insert(magnitudes.end(), {size, 1 / size, -size, -1 / size});
+  }
+  return magnitudes;
 }
 
 /// The equations' residuals on a sample, each in units of its rate.
@@ -33,8 +83,7 @@ class RateMatch {
     for (const Jet& jet : evolution.mass_jets) add(jet.leaf, sample.values(jet, 1, 0));
     for (std::size_t i = 0; i < evolution.inputs.size(); ++i)
       add(evolution.inputs[i], sample.values({0, evolution.components.size() + i}, 0, 0));
-    for (Index d = 0; d < sample.points.cols(); ++d)
-      add(Expression::leaf(Kind::coordinate, d == 0 ? "t" : integrate::axis_name(d - 1)), sample.points.col(d));
+    for (Index d = 0; d < sample.points.cols(); ++d) add(coordinate(d), sample.points.col(d));
     Expressions formulas;
     for (std::size_t c = 0; c < evolution.rates.size(); ++c) {
       const std::optional<Vector> rate = sample.values({0, c}, 1, 0);
@@ -73,7 +122,7 @@ class RateMatch {
     Matrix all(equations_ * rows, 1 + lambda.size());
     std::vector<const double*> arrays;
     std::vector<double*> results;
-    for (const Vector& array : arrays_) arrays.push_back(array.data());
+    std::ranges::transform(arrays_, std::back_inserter(arrays), [](const Vector& array) { return array.data(); });
     for (Index first = 0; first < all.size(); first += rows) results.push_back(all.data() + first);
     evaluator_->run(arrays, as_list(lambda), rows, results);
     return all;
@@ -199,15 +248,10 @@ FirstGuesses first_guesses(const integrate::Evolution& evolution, const FieldSam
     matched[p] = match.bounded(p, unknowns[p].guess.value_or(is_order(evolution, p) ? 1.5 : 1));
     if (!unknowns[p].guess && std::ranges::count(match.linear(), p) == 0) searched.push_back(p);
   }
-  std::vector<double> magnitudes;
-  for (int third = 0; third <= 72; ++third) {
-    const double size = std::pow(10.0, third / 3.0);
-    magnitudes.insert(magnitudes.end(), {size, 1 / size, -size, -1 / size});
-  }
   double least = match.complete(matched);
   for (std::size_t sweep = 0; sweep < std::min<std::size_t>(searched.size(), 3); ++sweep) {
     for (const Index p : searched) {
-      search(match, p, is_order(evolution, p) ? as_list(Vector::LinSpaced(15, 0.5, 4)) : magnitudes, matched, least);
+      search(match, p, trial_values(evolution, sample.points, matched, p), matched, least);
       for (const double factor : {1.5, 1.2, 1.1, 1.05, 1.02})
         search(match, p, {matched[p] * factor, matched[p] / factor}, matched, least);
     }

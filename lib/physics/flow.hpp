@@ -22,6 +22,12 @@ struct FlowSetting {
     return std::clamp(value, bounds[coefficient].low, bounds[coefficient].high);
   }
   [[nodiscard]] std::size_t components() const { return evolution.components.size(); }
+  [[nodiscard]] bool has_hidden_field() const {
+    for (std::size_t c = 0; c < components(); ++c) {
+      if (scales[c].points == 0 && evolution.components[c].axes().empty()) return true;
+    }
+    return false;
+  }
   /// Finite differences do not reach the accuracy of Fourier modes at a fair price.
   [[nodiscard]] double noise_floor() const { return on_mesh && evolution.dimensions > 0 ? 1e-5 : least_noise; }
 };

@@ -162,10 +162,12 @@ void complete_scales(FlowSetting& setting, const Record& record) {
 std::optional<double> weigh_by_size(const FlowSetting& setting, const RecordFit& fit, Record& record) {
   constexpr std::array powers{0.0, 0.5, 1.0};
   std::map<const Readings*, Vector> sizes;
-  std::vector<Eigen::Array<double, 3, 3>> sums(
-      setting.scales.size(), Eigen::Array<double, 3, 3>::Zero());  // (power; rows, squares, logarithms)
+  using Sums = std::vector<Eigen::Array33d>;  // for each field: (power; rows, squares, logarithms)
+  Sums totals(setting.scales.size(), Eigen::Array33d::Zero());
+  Eigen::Array3d costs(-3, 0, 0);
   bool is_possible = fit.noise > 10 * negligible_misfit;
   for (const RecordFit::Window& window : std::span(fit.windows).first(is_possible ? fit.windows.size() : 0)) {
+    Sums sums(totals.size(), Eigen::Array33d::Zero());  // each window has a noise of its own
     const auto add = [&](const Snapshot& /*at*/, const Readings& own, const Vector& values, Matrix& /*slopes*/) {
       if (own.field >= setting.components() || own.weight[0] == stated_weight) return;
       is_possible &= own.value.minCoeff() >= 0 && own.noise.size() == 0;
@@ -182,10 +184,11 @@ std::optional<double> weigh_by_size(const FlowSetting& setting, const RecordFit&
                   Flow(setting, window.snapshots)
                       .predict(window.fit.estimate, window.fit.resolution, window.snapshots, false, add) &&
                   is_possible;
-  }
-  Eigen::Array3d costs(-3, 0, 0);
-  for (const auto& own : sums) {
-    if (own(0, 0) > 0) costs += own.col(0) / 2 * own.col(1).log() + own.col(2);
+    for (std::size_t field = 0; field < sums.size(); ++field) {
+      const Eigen::Array33d& own = sums[field];
+      if (own(0, 0) > 0) costs += own.col(0) / 2 * own.col(1).log() + own.col(2);
+      totals[field] += own;
+    }
   }
   Index best = 0;
   costs.minCoeff(&best);
@@ -193,7 +196,7 @@ std::optional<double> weigh_by_size(const FlowSetting& setting, const RecordFit&
   for (std::vector<Snapshot>& snapshots : record.experiments) {
     for (Snapshot& snapshot : snapshots) {
       for (Readings& own : snapshot.readings) {
-        const auto& sum = sums[own.field];
+        const Eigen::Array33d& sum = totals[own.field];
         const Vector size =
             sizes.contains(&own) ? sizes[&own] : Vector(own.value.array() + 0.02 * setting.scales[own.field].spread);
         if (sum(0, 0) > 0 && own.weight[0] != stated_weight)
@@ -247,6 +250,13 @@ Dataset smoothed_fields(const FlowSetting& setting, const RecordFit& fit, Snapsh
 /// Tries wider gaps while the ends may be felt through this one.
 RecordFit fit_in_boxes(FlowSetting& setting, const Record& record, Report& report) {
   RecordFit fit = fit_record(setting, record, report);
+  // Equal tails join up as a period does.
+  if (!fit.fault.empty() && !setting.on_mesh && setting.box.gap == 0 && !setting.region.is_periodic()) {
+    const PeriodicBox closed = std::exchange(setting.box, open_box(record.ranges[0], box_sizes[1]));
+    RecordFit open = fit_record(setting, record, report);
+    if (open.fault.empty()) fit = std::move(open);
+    if (!fit.fault.empty()) setting.box = closed;
+  }
   for (const double size : box_sizes) {
     if (setting.on_mesh || setting.box.gap == 0) break;
     if (size * record.ranges[0].width() <= 1.001 * setting.box.length) continue;
@@ -314,6 +324,10 @@ Identification identify_by_flow(const Evolution& stated, const Record& observed,
   const bool is_open = !on_mesh && setting.box.gap > 0;
   if (!fit.fault.empty() && is_open)
     report.note("the ends are left open; if x is periodic, say so with 'x in [A, B] periodic'");
+
+  if (fit.fault.starts_with("the equation") && setting.has_hidden_field())
+    report.note("with a hidden field the search may miss the best fit; a guess helps, as in 'unknown {} = 2'",
+                evolution.coefficients[0].name());
 
   const std::string ends =
       evolution.dimensions == 0 ? ""

@@ -47,12 +47,17 @@ void require_information(const integrate::Evolution& evolution, const Record& re
 }
 
 /// Names the coefficients that trade off against each other perfectly, or that have no effect.
-void check_separation(const equation::Problem& problem, const Matrix& root, const Vector& errors, Report& report) {
+void check_separation(const equation::Problem& problem, const Knowledge& knowledge, const Vector& errors,
+                      Report& report) {
+  const Matrix& root = knowledge.root;
   Names tangled;
+  Names loose;  // noise alone gives a perfect trade a finite error
   for (Index p = 0; p < root.cols(); ++p) {
     const double alone = 1 / root.col(p).stableNorm();  // the error, were all the others known
     if (!(errors[p] < 1e5 * alone) || alone > 1e90) tangled.push_back(problem.unknowns[p].name);
+    if (errors[p] > std::max(100 * alone, 0.3 * std::abs(knowledge.mean[p]))) loose.push_back(problem.unknowns[p].name);
   }
+  if (tangled.empty() && loose.size() > 1) tangled = loose;
   if (tangled.size() > 1)
     report.doubt(fmt::format("the data cannot tell {} apart; give one of them a value with 'let'", join(tangled)));
   if (tangled.size() == 1) report.doubt(fmt::format("the data cannot determine {}", tangled[0]));
@@ -74,7 +79,7 @@ Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::S
                                                         : identify_by_pairs(evolution, record, scheme, options, report);
 
   Vector errors = standard_errors(found.knowledge.root);
-  check_separation(problem, found.knowledge.root, errors, report);
+  check_separation(problem, found.knowledge, errors, report);
   if (!found.fault.empty() && report.status().empty()) report.doubt(found.fault);
   if (found.step_errors.size() > 0) errors = (errors.cwiseAbs2() + found.step_errors.cwiseAbs2()).cwiseSqrt();
   std::size_t snapshots = 0;

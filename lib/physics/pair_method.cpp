@@ -12,7 +12,11 @@ using State = std::vector<std::optional<Smoother>>;
 /// In both snapshots together. The cost of a pair grows as the cube.
 constexpr Index most_rows = 1300;
 /// The midpoint rule's relative error is about the square of this times the relative change over a step.
-constexpr double midpoint_error = 1.7;
+/// A single wave gives 0.29. The rest allows for faster waves, which a nonlinear equation keeps making.
+constexpr double nonlinear_error = 1.7;
+constexpr double linear_error = 0.7;
+/// A term whose curl is a smaller share of its gradient than this is taken for a gradient.
+constexpr double least_curl = 0.05;
 
 /// Up to `count` random readings from the middle `share` of each axis.
 Readings thinned(const Readings& all, Index count, double share, const integrate::Region& region) {
@@ -87,6 +91,35 @@ class PairFitter {
   [[nodiscard]] Vector lambda() const {
     return Vector::NullaryExpr(std::ssize(evolution_.coefficients),
                                [&](Index p) { return stages.model.parameters[p].value; });
+  }
+
+  /// For each coefficient, how much of its term in the equations of a flow is a rotation, which no pressure can
+  /// balance.
+  [[nodiscard]] Vector curl_shares() const {
+    const Matrix all = data[0].points.topLeftCorner(std::min<Index>(data[0].points.rows(), 100), 2);
+    const Eigen::RowVector2d centre = all.colwise().mean();
+    const Index count = all.rows();
+    Matrix places = ((0.7 * all).rowwise() + 0.3 * centre).replicate(4, 1);
+    for (Index side = 0; side < 4; ++side)
+      places.col(side / 2).segment(side * count, count).array() +=
+          (side % 2 == 0 ? 1e-3 : -1e-3) * region_.axes[0].width();
+    Matrix columns(places.rows(), evolution_.jets.size() + 2);
+    columns << about(places), places;
+    std::vector<const double*> arrays;
+    for (Index c = 0; c < columns.cols(); ++c) arrays.push_back(columns.col(c).data());
+    std::vector<double> scalars = as_list(lambda());
+    scalars.push_back(stages.model.parameters[scalars.size()].value);  // the time
+    return Vector::NullaryExpr(std::ssize(evolution_.coefficients), [&](Index p) {
+      equation::Expressions slopes;
+      for (const std::size_t c : evolution_.pressure->velocity)
+        slopes.push_back(evolution_.slope(evolution_.rates[c], evolution_.coefficients[p]));
+      Matrix term(places.rows(), 2);
+      evolution_.compile(slopes).run(arrays, scalars, places.rows(),
+                                     std::array{term.col(0).data(), term.col(1).data()});
+      const Matrix along_x = term.topRows(count) - term.middleRows(count, count);
+      const Matrix along_y = term.middleRows(2 * count, count) - term.bottomRows(count);
+      return (along_x.col(1) - along_y.col(0)).norm() / (std::hypot(along_x.norm(), along_y.norm()) + 1e-300);
+    });
   }
 
  private:
@@ -283,6 +316,7 @@ Identification identify_by_pairs(const integrate::Evolution& evolution, const Re
   Matrix factor = Matrix::Zero(count + 1, count + 1);
   Identification found;
   double change = 0;
+  Vector curls = Vector::Constant(count, evolution.pressure ? 0 : 1);
   std::size_t pairs = 0;
   for (const Snapshots all : record.experiments) {
     for (std::size_t s = 0; s + 1 < all.size(); s += 2, ++pairs) {
@@ -300,6 +334,7 @@ Identification identify_by_pairs(const integrate::Evolution& evolution, const Re
       found.noise += square(fitter.noise);
       found.plain_noise += square(fitter.plain_noise);
       change += square(fitter.change);
+      if (evolution.pressure) curls = curls.cwiseMax(fitter.curl_shares());
       if (fields) fields->add(fitter, all.subspan(s, 2));
       report.progress(s + 2, all.size());
     }
@@ -311,7 +346,7 @@ Identification identify_by_pairs(const integrate::Evolution& evolution, const Re
   if (fields) found.fields = fields->dataset();
 
   // The midpoint rule is off by the square of the change over a step. Backward Euler is off by its distance from that.
-  const double share = square(midpoint_error * change);
+  const double share = square((evolution.is_linear() ? linear_error : nonlinear_error) * change);
   found.step_errors = share * (found.knowledge.mean.cwiseAbs() + 0.1 * fitter.scales);
   // Misfit beyond the plain fit's is the step's own. It is smooth, and so does not average out as noise would.
   const double smooth_share = std::sqrt(std::max(0.0, 1 - square(1.3 * found.plain_noise / found.noise)));
@@ -320,7 +355,7 @@ Identification identify_by_pairs(const integrate::Evolution& evolution, const Re
     const Identification finer = identify_by_pairs(evolution, record, IdentifyScheme::midpoint, {}, report);
     found.step_errors += (finer.knowledge.mean - found.knowledge.mean).cwiseAbs();
     found.fault = finer.fault;
-  } else if (found.noise > 1.3 * found.plain_noise + 0.5 * change * change && found.noise > 0.03 * change) {
+  } else if (found.noise > 1.3 * found.plain_noise + 0.17 * share && found.noise > 0.03 * change) {
     found.fault = fmt::format(
         "the equation does not explain the data: it predicts it to {:.2g} % of the spread, and a fit without it to "
         "{:.2g} %",
@@ -328,6 +363,10 @@ Identification identify_by_pairs(const integrate::Evolution& evolution, const Re
   } else if (change > 0.6) {
     found.fault = "the snapshots are too far apart for one step of this scheme";
   }
+  if (Index p = 0; curls.minCoeff(&p) < least_curl)
+    found.fault =
+        fmt::format("the data cannot determine {}: in this flow its term is a gradient, which the pressure takes up",
+                    evolution.coefficients[p].name());
   if (!evolution.problem.conditions.empty() && scheme == IdentifyScheme::midpoint)
     report.note("this scheme does not use the problem's conditions");
   return found;

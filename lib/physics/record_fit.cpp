@@ -41,7 +41,8 @@ bool has_pattern(Snapshots window, const Vector& residuals) {
 
 class RecordFitter {
  public:
-  RecordFitter(const FlowSetting& setting, const Report& report) : setting_(setting), report_(report) {
+  RecordFitter(const FlowSetting& setting, std::size_t least_opening, const Report& report)
+      : setting_(setting), report_(report), least_opening_(least_opening) {
     const Index count = std::ssize(setting.evolution.coefficients);
     result_.knowledge = {Vector::Zero(count), Matrix::Zero(count, count)};
   }
@@ -70,13 +71,16 @@ class RecordFitter {
       points += static_cast<double>(window.fit.residuals.size());
     }
     result_.noise = std::sqrt(squares / points);
+    result_.plain_noise = std::sqrt(result_.plain_noise / points);
+    if (result_.fault.empty() && result_.windows.size() == 1) look_for_rival();
     return result_;
   }
 
  private:
   /// Returns its length, or 0 if nothing could be fitted.
   std::size_t add_window(Snapshots rest) {
-    std::size_t length = opening_length(setting_, rest);
+    std::size_t length =
+        std::max(opening_length(setting_, rest), std::min(rest.size(), std::exchange(least_opening_, 0)));
     WindowFit fit = open_window(rest.first(length));
     // A short window may say too little of λ to keep it sensible.
     for (int retry = 0;
@@ -96,6 +100,7 @@ class RecordFitter {
     fit.root *= std::sqrt((1 - correlation) / (1 + correlation));
     check_agreement(fit);
     result_.windows.push_back({window, result_.knowledge, fit});
+    result_.plain_noise += square(plain_noise_) * static_cast<double>(fit.residuals.size());
     result_.knowledge = {
         result_.fault.empty() ? marginal_estimate(setting_, window, result_.knowledge, fit) : fit.estimate.lambda,
         fit.root};
@@ -152,11 +157,7 @@ class RecordFitter {
   WindowFit open_window(Snapshots window) {
     WindowFit best;
     best_fault_ = "none tried";
-    const bool has_hidden =
-        hidden_.readings.empty() &&
-        std::ranges::any_of(setting_.evolution.components, [&, c = 0](const equation::Expression& field) mutable {
-          return setting_.scales[c++].points == 0 && field.axes().empty();
-        });
+    const bool has_hidden = hidden_.readings.empty() && setting_.has_hidden_field();
     // A field that nothing tells is tried at several sizes.
     for (const double multiple : {1.0, 0.1, 10.0}) {
       Snapshot hidden = hidden_;
@@ -174,13 +175,12 @@ class RecordFitter {
   }
 
   void try_guesses(Snapshots window, const WindowStart& start, WindowFit& best) {
-    std::vector<Vector> guesses{result_.knowledge.mean};
-    if (result_.windows.empty()) {
-      guesses = start.guesses();
-      const Eigen::ArrayXd logarithms = start.plain_errors.array().log();
-      result_.plain_noise = std::exp(logarithms.isFinite().select(logarithms, 0).sum() /
-                                     static_cast<double>(logarithms.isFinite().count()));
-    }
+    const std::vector<Vector> guesses = result_.windows.empty() ? start.guesses() : std::vector{result_.knowledge.mean};
+    // As in the fit, a clean field counts as no more than so much cleaner than the others.
+    const Eigen::ArrayXd own = start.plain_errors.array().log();
+    const double floor = own.isFinite().select(own, -infinity).maxCoeff() - std::log(widest_shares);
+    plain_noise_ =
+        std::exp(own.isFinite().select(own.max(floor), 0).sum() / static_cast<double>(own.isFinite().count()));
     for (std::size_t tried = 0; tried < guesses.size(); ++tried) {
       WindowFit fit = start.fit;
       fit.estimate.lambda = guesses[tried];
@@ -224,6 +224,34 @@ class RecordFitter {
     if (fit.amplification >= most_amplification) longest_ = length;
   }
 
+  /// Where a field is hidden, quite other coefficients may fit as well: two rates in a chain can swap, for example.
+  void look_for_rival() {
+    const std::vector<equation::Unknown>& unknowns = setting_.evolution.problem.unknowns;
+    if (setting_.evolution.dimensions > 0 || !setting_.has_hidden_field() ||
+        std::ranges::any_of(unknowns, [](const equation::Unknown& each) { return each.guess.has_value(); }))
+      return;
+    const auto& [window, known, fit] = result_.windows[0];
+    for (Index p = 0; p < fit.estimate.lambda.size(); ++p) {
+      for (Index q = 0; q < p && fit.residuals.size() * std::ssize(unknowns) < 20000; ++q) {
+        WindowFit rival = fit;
+        Vector& lambda = rival.estimate.lambda;
+        std::swap(lambda[p], lambda[q]);
+        if (!(std::abs(std::log(lambda[p] / lambda[q])) < 5) || setting_.bounded(p, lambda[p]) != lambda[p] ||
+            setting_.bounded(q, lambda[q]) != lambda[q])
+          continue;
+        rival.prior.noise = std::max(rival.prior.noise, 0.1);
+        rival = fit_window(setting_, window, known, rival, report_);
+        if (!rival.converged || (fit.root * (rival.estimate.lambda - fit.estimate.lambda)).norm() < 10 ||
+            rival.residuals.squaredNorm() > fit.residuals.squaredNorm() + 4 * square(fit.prior.noise))
+          continue;
+        result_.fault =
+            fmt::format("the data fits {} = {:.4g} and {} = {:.4g} as well; give one of them a guess or bounds",
+                        unknowns[q].name, rival.estimate.lambda[q], unknowns[p].name, rival.estimate.lambda[p]);
+        return;
+      }
+    }
+  }
+
   /// A right equation has the same coefficients in every window.
   void check_agreement(const WindowFit& fit) {
     if (result_.windows.empty() || fit.prior.noise <= negligible_misfit || !result_.fault.empty()) return;
@@ -235,7 +263,10 @@ class RecordFitter {
 
   const FlowSetting& setting_;
   const Report& report_;
+  std::size_t least_opening_;  // snapshots in the first window
   RecordFit result_;
+  double plain_noise_ = 0;  // in the window that is open
+
   Snapshot hidden_;
   std::string best_fault_;
   std::size_t longest_ = SIZE_MAX;  // snapshots in a window
@@ -244,7 +275,15 @@ class RecordFitter {
 }  // namespace
 
 RecordFit fit_record(const FlowSetting& setting, const Record& record, const Report& report) {
-  return RecordFitter(setting, report).run(record);
+  RecordFit fit = RecordFitter(setting, 0, report).run(record);
+  // Wrong coefficients may fit a first window, and fail only later. Without space, longer ones are cheap to search.
+  const std::size_t first = fit.windows[0].snapshots.size();
+  for (const std::size_t factor : {2, 5}) {
+    if (fit.fault.empty() || fit.windows.size() < 2 || setting.evolution.dimensions > 0 || factor * first > 3000) break;
+    if (RecordFit other = RecordFitter(setting, factor * first, report).run(record); other.fault.empty())
+      fit = std::move(other);
+  }
+  return fit;
 }
 
 }  // namespace backsolve::physics

@@ -14,7 +14,7 @@ struct RecordFit {
   Knowledge knowledge;  ///< Of λ, from all windows.
   std::vector<Window> windows;
   double noise = 0;        ///< Beside each field's spread.
-  double plain_noise = 0;  ///< The same without the equation, in the first window.
+  double plain_noise = 0;  ///< The same without the equation, where each window opens.
   double reach =
       0;  ///< How far the flow carries or spreads things within a window, or the record if windows fell short.
   std::string fault;  ///< Why the fit does not explain the data; empty if it does.

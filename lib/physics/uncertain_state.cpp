@@ -153,7 +153,7 @@ void UncertainState::move_to(std::shared_ptr<Discretisation> other, std::size_t 
   size = other_size;
 }
 
-double UncertainState::assimilate(const Readings& readings) {
+bool UncertainState::assimilate(const Readings& readings) {
   const auto own = Eigen::seqN(static_cast<Index>(readings.field) * space->size(), space->size());
   const Vector misfits = readings.value - space->read(mean(own), readings.points);
   const Matrix seen =
@@ -170,6 +170,7 @@ double UncertainState::assimilate(const Readings& readings) {
     return triangle;
   };
   double& noise = noises[static_cast<Index>(readings.field)];
+  const double earlier_noise = noise;
   const double largest = misfits.cwiseAbs().maxCoeff();
   double best = infinity;
   for (double trial = largest;
@@ -184,7 +185,14 @@ double UncertainState::assimilate(const Readings& readings) {
   numeric::solve(numeric::Triangle::lower, view(triangle.topLeftCorner(root.cols(), root.cols())).transposed(),
                  view(root).transposed());
   mean += root * triangle.col(root.cols()).head(root.cols());
-  return square(triangle(root.cols(), root.cols())) / static_cast<double>(readings.size());
+  const auto count = static_cast<double>(readings.size());
+  // Noise that has grown much is no noise if it is smooth, or as large as the signal.
+  if (noise > 3 * std::max(earlier_noise, 10 * least) && readings.points.cols() > 0) {
+    const Vector left = readings.value - space->read(mean(own), readings.points);
+    const double roughness = (left.tail(left.size() - 1) - left.head(left.size() - 1)).squaredNorm() / 2;
+    if (roughness < 0.3 * left.squaredNorm() || noise > 1.5 * spread_of(readings.value)) return false;
+  }
+  return square(triangle(root.cols(), root.cols())) < 9 * count + 16;
 }
 
 UncertainState first_state(const StepSetting& setting, const Snapshot& snapshot) {

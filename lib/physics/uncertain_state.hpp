@@ -28,8 +28,8 @@ struct UncertainState {
   void move_to(std::shared_ptr<integrate::Discretisation> other, std::size_t other_size);
 
   /// Kalman's update. Readings without a `_std` have the noise that suits them best, if they are enough to tell.
-  /// Returns their misfit, as the mean square of standard scores.
-  double assimilate(const Readings& readings);
+  /// False if they contradict the state.
+  bool assimilate(const Readings& readings);
 };
 
 /// States as values at the nodes, one component after the other, and back.

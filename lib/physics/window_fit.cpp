@@ -5,8 +5,6 @@ namespace {
 
 constexpr std::size_t most_iterations = 40;
 constexpr std::size_t patience = 12;
-/// The most that one field's relative noise is taken to exceed another's.
-constexpr double widest_shares = 30;
 
 double rms(const Vector& values) { return values.norm() / std::sqrt(static_cast<double>(values.size())); }
 

@@ -7,6 +7,8 @@ namespace backsolve::physics {
 
 /// A misfit below this share of the field's spread is put down to the data's own discretisation.
 inline constexpr double negligible_misfit = 2e-4;
+/// The most that one field's relative noise is taken to exceed another's.
+inline constexpr double widest_shares = 30;
 
 /// One initial state and λ, fitted to consecutive snapshots.
 struct WindowFit {

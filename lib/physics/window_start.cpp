@@ -186,20 +186,23 @@ std::vector<Vector> WindowStart::guesses() const {
   if (!smoother_) return first_guesses(setting_.evolution, sample_of_ends()).lambdas;
   // A field that is not observed is taken to stay at its first mean.
   FieldSample sample = smoother_->sample();
-  bool has_hidden = false;
+
   double hidden_rate = 0;
   sample.values = [&, known = sample.values](const Jet& jet, int in_time, double order) -> std::optional<Vector> {
-    if (auto values = known(jet, in_time, order); values || jet.orders[0] > 0 || (in_time > 0 && hidden_rate == 0))
+    if (auto values = known(jet, in_time, order); values || (in_time + jet.orders[0] > 0 && hidden_rate == 0))
       return values;
-    has_hidden = true;
+
     const Readings* own = hidden_.find(jet.component);
     const Scale& scale = setting_.scales[jet.component];
+    if (jet.orders[0] > 0)
+      return Vector::Constant(sample.points.rows(),
+                              scale.spread * std::pow(2 / spread_of(sample.points.col(1)), jet.orders[0]));
     return Vector::Constant(sample.points.rows(), in_time > 0      ? hidden_rate * scale.spread
                                                   : own != nullptr ? own->value.mean()
                                                                    : scale.mean);
   };
   std::vector<Vector> all = first_guesses(setting_.evolution, sample).lambdas;
-  if (!has_hidden || sample.points.rows() == 0) return all;
+  if (!setting_.has_hidden_field() || sample.points.rows() == 0) return all;
 
   // That match may mean little. Further guesses give each term about the size of its rate.
   hidden_rate = 1 / spread_of(sample.points.col(0));

@@ -317,3 +317,60 @@ def test_workflow(run, name):
     estimate, std, truth = np.array(lines, float).T
     assert (abs(estimate - truth) < 3 * std + 1e-6 * truth).all() and (std < 0.3 * truth).all()
     assert list(Path("here").glob(f"hpm-{name}*.png"))
+
+
+def test_what_the_data_cannot_tell_is_named(run):
+    random = np.random.default_rng(0)
+
+    def doubt(problem, **columns):
+        write_table("d.csv", **columns)
+        return run(f"hpm-identify d.csv -e '{problem}' -o c.h5", status=3).stderr
+
+    t, x = np.repeat(np.arange(5) / 2, 40), random.uniform(0, 2 * np.pi, 200)
+    one_wave = noisy(np.exp(-0.3 * t) * np.sin(x), random)
+    assert "tell b, c apart" in doubt("u_t = b*u_xx - c*u; x in [0, 2*pi] periodic", t=t, x=x, u=one_wave)
+
+    t = np.linspace(0, 15, 40)
+    blood = noisy(np.exp(-0.2 * t) - np.exp(-1.5 * t), random)
+    assert "as well" in doubt("A_t = -ka*A; C_t = ka*A - ke*C; C = 0 at t = 0", t=t, C=blood)
+
+    # In a Taylor-Green vortex the pressure balances any amount of advection.
+    t, (x, y) = np.repeat([0, 0.1], 100), random.uniform(0, 5, (2, 200))
+    u, v = np.exp(-0.2 * t) * [np.sin(x) * np.cos(y), -np.cos(x) * np.sin(y)]
+    assert "cannot determine a" in doubt(FLOW, t=t, x=x, y=y, u=noisy(u, random), v=noisy(v, random))
+
+
+def test_frequency_and_phase_of_a_drive(identify):
+    t = np.arange(0, 30, 0.05)
+    motion = solve_ivp(
+        lambda t, y: [y[1], np.cos(3.3 * t + 0.4) - 0.2 * y[1] - 4 * y[0]],
+        (0, 30),
+        [0, 0],
+        t_eval=t,
+        rtol=1e-9,
+        atol=1e-11,
+    )
+    truth = {"c": 0.2, "k": 4, "A": 1, "w": 3.3, "p": 0.4}
+    _, scores = identify(
+        "u_tt + c*u_t + k*u = A*cos(w*t + p)", truth, t=t, u=noisy(motion.y[0], np.random.default_rng(1))
+    )
+    assert scores.max() < 3
+
+
+def test_experiments_with_noises_of_their_own(identify):
+    random = np.random.default_rng(2)
+    t, first = np.tile(np.arange(0, 10, 0.1), 3), np.repeat([0.01, 0.5, 4], 100)
+    u = 1 / (0.5 + (1 / first - 0.5) * np.exp(-0.8 * t)) + np.repeat([0.002, 0.002, 0.2], 100) * random.normal(size=300)
+    errors, scores = identify("u_t = r*u*(1 - u/K)", {"r": 0.8, "K": 2}, experiment=first, t=t, u=u)
+    assert errors.max() < 0.003 and scores.max() < 3
+
+
+def test_hidden_field_on_a_line_and_heavy_tails(identify):
+    random = np.random.default_rng(3)
+    t, x = np.repeat(np.arange(8) / 5, 50), random.uniform(0, 2 * np.pi, 400)
+    u = noisy(np.sin(x) * np.cos(2 * t) + 0.5 * np.cos(2 * x) * np.cos(4 * t), random)
+    assert identify("u_t = a*v_x; v_t = u_x; x in [0, 2*pi] periodic", {"a": 4}, t=t, x=x, u=u)[0].max() < 0.003
+
+    t, x = np.repeat([1, 1.5, 2], 100), np.tile(np.arange(-9.9, 10, 0.2), 3)
+    cauchy = noisy(t / np.pi / (t**2 + x**2), random, 0.002)
+    assert identify("u_t = -c*fraclap(u, alpha)", {"c": 1, "alpha": 1}, t=t, x=x, u=cauchy)[0].max() < 0.005

@@ -306,3 +306,33 @@ def test_workflow(run):
     for name, (*_, scheme, published) in CASES.items():
         assert float(errors[f"{name}, {scheme}"]) < 1.1 * published and float(errors[f"{name}, flow"]) < published / 10
         assert Path(f"here/ngp-cases-{name}.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "exact"),
+    [
+        ("-u/50 + 20*(sign(t - 50.33) - sign(t - 50.38))", 2000 * (np.exp(-49.62 / 50) - np.exp(-49.67 / 50))),
+        ("exp(-((t - 50.3)/0.01)^2)/0.01", np.sqrt(PI)),
+        ("max(0, 1e-3 - abs(t - 7.77))", 1e-6),
+    ],
+)
+def test_brief_sources_are_not_stepped_over(run, source, exact):
+    run(f"pde-solve -e 'u_t = {source}; u = 0 at t = 0' --grid t=0:100:50 -o u.h5")
+    assert read("u.h5")[-1] == pytest.approx(exact, rel=1e-5)
+
+
+def test_band_that_straddles_two_fates_stays_wide(run):
+    write_table("d.csv", u=[0.01], u_std=[0.1])
+    run("ngp-step d.csv -e 'u_t = u - u^3' --to 10 -o u.h5")
+    assert 0.7 < read("u.h5", "u_std")[-1] < 2  # nearly half of the starts end at -1, and the rest at 1
+
+
+def test_measurements_that_contradict_the_state_are_not_taken_for_noise(run):
+    random = np.random.default_rng(0)
+    x = np.sort(random.uniform(0, 1, 30))
+    write_table("d.csv", x=x, u=np.sin(2 * PI * x) + 0.02 * random.normal(size=30))
+    command = "ngp-step d.csv -e 'u_t + u_x = 0; x in [0, 1] periodic' --to 1 --measurements m.csv -o u.h5"
+    write_table("m.csv", x=x, u=np.sin(2 * PI * x) + 0.2 * random.normal(size=30))
+    run(command)
+    write_table("m.csv", x=x, u=np.cos(2 * PI * x) + 0.02 * random.normal(size=30))
+    assert "outside the bands" in run(command, status=3).stderr
