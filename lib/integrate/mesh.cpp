@@ -61,6 +61,15 @@ Stencil Mesh::line_stencil(std::size_t axis, double position, int order) const {
   return stencil;
 }
 
+Matrix Mesh::interpolation(std::size_t axis, const std::vector<double>& positions) const {
+  Matrix all = Matrix::Zero(std::ssize(positions), count_);
+  for (Index i = 0; i < all.rows(); ++i) {
+    const auto [near, weights] = line_stencil(axis, positions[i], 0);
+    for (std::size_t n = 0; n < near.size(); ++n) all(i, near[n]) += weights[n];
+  }
+  return all;
+}
+
 Stencil Mesh::stencil(const Eigen::RowVectorXd& point, std::array<int, 2> orders) const {
   if (ranges_.empty()) return {{0}, {1}};
   Stencil along_x = line_stencil(0, point[0], orders[0]);

@@ -23,6 +23,8 @@ class Mesh {
   [[nodiscard]] const Matrix& nodes() const { return nodes_; }
   /// For a derivative at a point.
   [[nodiscard]] Stencil stencil(const Eigen::RowVectorXd& point, std::array<int, 2> orders = {}) const;
+  /// (positions, nodes of one axis): the weights that interpolate along it.
+  [[nodiscard]] Matrix interpolation(std::size_t axis, const std::vector<double>& positions) const;
   /// How many nodes lie between one and an end of an axis.
   [[nodiscard]] Index depth(Index node, std::size_t axis, bool is_high) const;
   /// A place for each node such that neighbours stay near each other, also across the ends of a period.

@@ -125,6 +125,19 @@ Matrix MeshModel::from_series(const PeriodicBox& box, const Parts& weights) {
   return numeric::product(numeric::view(box.basis(places, weights.rows())), numeric::view(weights));
 }
 
+Matrix MeshModel::read_grid(const Parts& parts, const Axes& axes) const {
+  if (axes.size() < 2) return read(parts, grid_points(axes));
+  const Matrix along_x = mesh_.interpolation(0, axes[0]);
+  const Matrix along_y = mesh_.interpolation(1, axes[1]);
+  Matrix values(along_x.rows() * along_y.rows(), parts.cols());
+  for (Index k = 0; k < parts.cols(); ++k) {
+    const Matrix plane = parts.col(k).reshaped(along_x.cols(), along_y.cols());
+    const Matrix lines = numeric::product(numeric::view(along_x), numeric::view(plane));
+    values.col(k) = numeric::product(numeric::view(lines), numeric::view(along_y).transposed()).reshaped();
+  }
+  return values;
+}
+
 Matrix MeshModel::read(const Parts& parts, const Matrix& points) const {
   Matrix values(points.rows(), parts.cols());
   for (Index i = 0; i < points.rows(); ++i) {

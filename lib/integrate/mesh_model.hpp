@@ -17,6 +17,7 @@ class MeshModel final : public Discretisation {
   [[nodiscard]] Matrix from_values(const Parts& values) override { return values; }
   [[nodiscard]] Matrix from_series(const PeriodicBox& box, const Parts& weights) override;
   [[nodiscard]] Matrix read(const Parts& parts, const Matrix& points) const override;
+  [[nodiscard]] Matrix read_grid(const Parts& parts, const Axes& axes) const override;
   void set_drive(Drive drive) override;
   bool advance(Vector& state, double time, double interval, std::size_t steps, const TangentRun* tangents) override;
 

@@ -2,9 +2,8 @@
 #include <backsolve/integrate/refinement.hpp>
 #include <backsolve/integrate/solve.hpp>
 #include <backsolve/physics/numerical_process.hpp>
+#include <backsolve/physics/probes.hpp>
 #include <backsolve/physics/step.hpp>
-
-#include <numbers>
 
 namespace backsolve::physics {
 namespace {
@@ -15,8 +14,6 @@ constexpr const char* state_kind = "state";
 constexpr double most_steps = 1e6;
 /// An error of this share of the uncertainty is not worth a finer solution.
 constexpr double negligible_share = 0.05;
-/// In standard deviations.
-constexpr std::array probe_scores{-1.5, 1.5};
 
 Tableau tableau_of(StepScheme scheme) {
   if (scheme == StepScheme::backward_euler) return Tableau::backward_euler();
@@ -107,45 +104,27 @@ class Journey {
     if (!process) {
       state.move_to(coarse.space, coarse.size);
       stepper.emplace(*state.space, state.mean, Interval{state.time, goal}, coarse.step_tolerance, refined.events);
+      if (!setting_.evolution.is_linear() && state.root.cols() > 0) probes_.emplace(state, *stepper);
     }
-    // Two states from within the band follow the equation itself. How far they stray from the tangents joins the band.
-    Random random(0, "probes");
-    const Vector direction =
-        Vector::NullaryExpr(state.root.cols(), [&] { return random.uniform() < 0.5 ? -1.0 : 1.0; });
-    std::vector<integrate::Stepper> probes;
-    for (const double score : probe_scores) {
-      if (process || setting_.evolution.is_linear() || direction.size() == 0) break;
-      probes.emplace_back(*state.space, state.mean + score * (state.root * direction), Interval{state.time, goal},
-                          coarse.step_tolerance, refined.events);
-    }
-    strays_.setZero(state.mean.size(), std::ssize(probes));
     for (Index row = 0; row < std::ssize(times); ++row) {
       if (process) take_steps(times[row]);
       if (!process && !stepper->advance_to(times[row], &state.root))
         fail("the solution blows up near t = {:.4g}", stepper->time);
       if (!process) state.mean = stepper->state;
-      for (std::size_t i = 0; i < probes.size(); ++i) {
-        const double score = probe_scores.at(i);
-        if (probes[i].advance_to(times[row])) {
-          strays_.col(static_cast<Index>(i)) =
-              ((probes[i].state - state.mean) / score - state.root * direction) / std::numbers::sqrt2;
-        } else {
-          report_.doubt(fmt::format("a state within the first band blows up near t = {:.4g}", probes[i].time));
-          probes.clear();
-        }
+      if (probes_ && !probes_->advance_to(times[row])) {
+        report_.doubt(fmt::format("a state within the first band blows up before t = {:.4g}", times[row]));
+        probes_.reset();
       }
       state.time = times[row];
       observe(&refined.finest, row);
       report_.progress(std::ranges::lower_bound(grid_.times, state.time) - grid_.times.begin(), grid_.times.size());
     }
-    state.root.conservativeResize(Eigen::NoChange, state.root.cols() + strays_.cols());
-    state.root.rightCols(strays_.cols()) = strays_;
-    strays_.resize(0, 0);
+    if (probes_) add_direction(probes_->responses(state).col(2));
+    probes_.reset();
     const UncertainState best{goal, refined.finest.size, refined.finest.space, refined.finest.state, {}, {}};
     if (!process) state.move_to(best.space, best.size);
     const Vector reference = best.carried_to(*state.space, best.mean);
-    state.root.conservativeResize(Eigen::NoChange, state.root.cols() + 1);
-    state.root.rightCols(1) = state.mean - reference;
+    add_direction(state.mean - reference);
     if (!process) state.mean = reference;
     if (state.root.cols() > 250) compress();
   }
@@ -155,10 +134,8 @@ class Journey {
     const Index column = std::ranges::find(grid_.times, state.time) - grid_.times.begin();
     const Index size = state.space->size();
     for (Index c = 0; c < setting_.components() && column < std::ssize(grid_.times); ++c) {
-      Matrix parts(size, 1 + state.root.cols() + strays_.cols());
-      parts.leftCols(1 + state.root.cols()) << state.mean.segment(c * size, size),
-          state.root.middleRows(c * size, size);
-      if (strays_.size() > 0) parts.rightCols(strays_.cols()) = strays_.middleRows(c * size, size);
+      Matrix parts(size, 1 + state.root.cols());
+      parts << state.mean.segment(c * size, size), state.root.middleRows(c * size, size);
       Matrix values = state.space->read_grid(parts, grid_.axes);
       first_size_ = std::max(first_size_, reference == nullptr ? values.col(0).norm() : 0);
       const Vector best = reference != nullptr ? Vector(reference->values[c].col(row)) : Vector(values.col(0));
@@ -168,7 +145,11 @@ class Journey {
         report_.doubt(
             "the scheme is off by more than the solution's size: it is unstable here, or --dt is too long; try fewer "
             "--points, or the scheme flow");
-      deviations_[c].col(column) = values.rowwise().norm();
+      Vector carried = values.rightCols(state.root.cols()).rowwise().norm();
+      if (probes_)
+        carried = Probes::corrected(
+            carried, state.space->read_grid(probes_->responses(state).middleRows(c * size, size), grid_.axes));
+      deviations_[c].col(column) = (carried.cwiseAbs2() + values.col(0).cwiseAbs2()).cwiseSqrt();
     }
   }
 
@@ -212,6 +193,11 @@ class Journey {
     for (int i = 0; i < static_cast<int>(count); ++i) process->step(state, length);
   }
 
+  void add_direction(const Vector& column) {
+    state.root.conservativeResize(Eigen::NoChange, state.root.cols() + 1);
+    state.root.rightCols(1) = column;
+  }
+
   /// Keeps the 200 directions that matter most.
   void compress() {
     Matrix gram = numeric::product(numeric::view(state.root).transposed(), numeric::view(state.root));
@@ -224,7 +210,7 @@ class Journey {
   double tolerance_;
   double step_;
   double first_size_ = 0;
-  Matrix strays_;  // further columns of the root, within one advance
+  std::optional<Probes> probes_;  // within one advance
 
   Report& report_;
   std::vector<Matrix> means_;

@@ -14,14 +14,15 @@ from timing import product_time, shell
 SHARE = Path(__file__).resolve().parents[2] / "share"
 
 
-def weak_form(t, x, u, order, domains):
+def weak_form(t, x, u, order, parts):
     """The coefficients of u u_x and of the derivative of this order, with only these two terms offered."""
     grid = np.stack(np.meshgrid(x, t, indexing="ij"), -1)
     library = pysindy.WeakPDELibrary(
         function_library=pysindy.PolynomialLibrary(1, include_bias=False),
         derivative_order=order,
         spatiotemporal_grid=grid,
-        K=domains,
+        K=1000,
+        H_xt=[np.ptp(x) / parts, np.ptp(t) / parts],
     )
     field = pysindy.AxesArray(u.T[..., None], {"ax_spatial": 0, "ax_time": 1, "ax_coord": 2})
     terms = np.asarray(library.fit([field]).transform([field])[0])
@@ -44,10 +45,12 @@ def records(folder):
             row = [100 * abs(read("c.h5") / truth - 1).max(), time.perf_counter() - start]
             np.random.seed(seed)  # noqa: NPY002, for the peer's subdomains
             noisy = u + 0.01 * u.std() * random.normal(size=u.shape)
-            start = time.perf_counter()
-            row += [100 * abs(weak_form(t, x, noisy, order, 1000) / truth - 1).max(), time.perf_counter() - start]
+            for parts in 7, 10, 14, 20:
+                start = time.perf_counter()
+                row += [100 * abs(weak_form(t, x, noisy, order, parts) / truth - 1).max(), time.perf_counter() - start]
             results.append(row)
-        own, seconds, other, other_seconds = np.median(results, 0)
+        (own, seconds), *peers = np.median(results, 0).reshape(-1, 2).tolist()
+        other, other_seconds = min(peers)  # at its best size of subdomain
         print(
             f"{name}, {counts[0]} points a snapshot: worst coefficient {own:.3f} % (target {target}) in {seconds:.2f} s;"
             f" PySINDy on the whole grid {other:.3f} % in {other_seconds:.2f} s: {other / own:.1f} x as accurate (target 2)",
