@@ -38,7 +38,8 @@ explain the data, or the data cannot tell coefficients apart.)",
                                        "Default: the first of these that the problem allows.");
   tool.option("--experiment", "NAME", options.experiment,
               "The column that tells runs apart. Default: experiment, if there is one.");
-  tool.flag("--smooth", options.smooth, "Add each field and its _std, at the times of the data.");
+  tool.flag("--smooth", options.smooth,
+            "Add each field and its _std, at the times of the data. For text, use field-convert FILE.h5:u afterwards.");
   tool.option("--grid", "x=FIRST:LAST:STEP,...", options.grid, parse_grid, "The same, at these places or times.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {

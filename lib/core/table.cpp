@@ -46,7 +46,8 @@ Dataset as_table(const Dataset& dataset) {
   Dataset table;
   table.attributes = dataset.attributes;
   table.attributes["main"] = grid.name;
-  for (std::size_t axis = 0; axis < grid.rank(); ++axis) table.put(axis_column(dataset, grid, axis));
+  const bool is_column = grid.axes == Names{"row"} && dataset.coordinate("row") == nullptr;  // of a table beside arrays
+  for (std::size_t axis = 0; axis < grid.rank() && !is_column; ++axis) table.put(axis_column(dataset, grid, axis));
   for (const Variable& variable : dataset.variables) {
     if (variable.axes == grid.axes) {
       table.put(variable.reshaped({"row"}, {grid.size()}));

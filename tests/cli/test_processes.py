@@ -472,3 +472,23 @@ def test_real_period_and_fidelities(run, data):
     run("gp-fit few.csv --y LF,HF | gp-predict --model - few.csv --observed -o p.h5")
     error = read("p.h5", "HF") - truth
     assert rms(error) < 0.35 * truth.std() and 0.85 < np.mean(abs(error) < 1.96 * read("p.h5", "HF_std")) < 0.995
+
+
+def test_unequal_ends_and_the_size_of_a_source(run, predict):
+    x = np.linspace(0.05, 0.95, 12)
+    write_table("d.csv", x=x, f=-np.sin(3 * x))
+    run("gp-fit d.csv -e 'u_xx = f; x in [0, 1]; u = 2 at x = 0; u = -1 at x = 1' -o m.h5")
+    assert predict("u", x=x)[0] == pytest.approx(np.sin(3 * x) / 9 + 2 - (3 + np.sin(3) / 9) * x, abs=1e-4)
+
+    write_table("d.csv", x=x, u=5 * np.sin(3 * x) / 9 + x)
+    run("gp-fit d.csv -e 'u_xx + a*sin(3*x) = 0' -o m.h5")
+    assert parameters("m.h5")["a"][0] == pytest.approx(5, rel=1e-3)
+
+
+def test_update_with_rows_that_contradict_the_model(run):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 6, 500)
+    write_table("d.csv", x=x, y=np.sin(x) + 0.05 * random.normal(size=500))
+    write_table("later.csv", x=x, y=np.cos(x) + 0.05 * random.normal(size=500))
+    run("gp-fit d.csv --inducing 12 -o m.h5")
+    assert "not to be trusted" in run("gp-fit later.csv --update m.h5 -o new.h5", 3).stderr
