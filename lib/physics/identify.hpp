@@ -35,7 +35,7 @@ struct Identification {
   Dataset fields;
 };
 
-Identification identify_by_flow(const integrate::Evolution& evolution, const Record& record,
+Identification identify_by_flow(const integrate::Evolution& stated, const Record& observed,
                                 const IdentifyOptions& options, Report& report);
 Identification identify_by_pairs(const integrate::Evolution& evolution, const Record& record, IdentifyScheme scheme,
                                  const IdentifyOptions& options, Report& report);

@@ -3,8 +3,6 @@
 namespace backsolve::physics {
 namespace {
 
-using numeric::view;
-
 constexpr double step_jitter = 1e-13;
 /// Of the amplitude. With less noise than this, modes that the kernel barely resolves can grow from step to step.
 constexpr double least_share = 2e-6;
@@ -57,6 +55,7 @@ NumericalProcess::NumericalProcess(const StepSetting& setting, const Tableau& ta
   const Matrix& nodes = state.space->nodes();
   const Vector values = at_nodes(*state.space, state.mean);
   std::vector<std::optional<Smoother>> plain;
+  plain.reserve(setting.components());
   for (Index c = 0; c < setting.components(); ++c)
     plain.emplace_back(Smoother({0, nodes, values.segment(c * nodes.rows(), nodes.rows()), Vector::Ones(nodes.rows())},
                                 space_names(nodes.cols()), kernel_));
@@ -103,6 +102,7 @@ void NumericalProcess::step(UncertainState& state, double length) {
     about_ = stages_.about(posterior);
   }
   std::vector<gp::Sites> sites;
+  sites.reserve(setting_.components());
   for (Index c = 0; c < setting_.components(); ++c)
     sites.emplace_back(stages_.functional(stages_.after(c)), points, stages_.model.parameters);
   const auto [mean, covariance] =

@@ -105,8 +105,8 @@ class PairFitter {
           (side % 2 == 0 ? 1e-3 : -1e-3) * region_.axes[0].width();
     Matrix columns(places.rows(), evolution_.jets.size() + 2);
     columns << about(places), places;
-    std::vector<const double*> arrays;
-    for (Index c = 0; c < columns.cols(); ++c) arrays.push_back(columns.col(c).data());
+    std::vector<const double*> arrays(columns.cols());
+    for (Index c = 0; c < columns.cols(); ++c) arrays[c] = columns.col(c).data();
     std::vector<double> scalars = as_list(lambda());
     scalars.push_back(stages.model.parameters[scalars.size()].value);  // the time
     return Vector::NullaryExpr(std::ssize(evolution_.coefficients), [&](Index p) {

@@ -115,6 +115,7 @@ gp::Model model_of(const integrate::Evolution& evolution, const integrate::Regio
     integrate::out_of_reach("this scheme takes no measured input, and no term such as u_xxt");
   const std::size_t components = evolution.components.size();
   std::vector<Stage> stages;
+  stages.reserve(tableau.b.size());
   for (Index s = 0; s < tableau.b.size(); ++s) stages.emplace_back(evolution, tableau, s);
 
   gp::Layout layout;

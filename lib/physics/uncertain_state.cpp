@@ -6,7 +6,7 @@ namespace backsolve::physics {
 namespace {
 
 using integrate::Discretisation;
-using numeric::product;
+
 using numeric::view;
 
 constexpr Index most_directions = 200;
@@ -85,6 +85,7 @@ std::pair<Vector, Matrix> regression(const StepSetting& setting, const Snapshot&
   }
   errors.inflation = inflation;
   std::vector<gp::Sites> sites;
+  sites.reserve(snapshot.readings.size());
   for (const Readings& readings : snapshot.readings)
     sites.emplace_back(still.functional(still.before(readings.field)), still.points(nodes, about),
                        still.model.parameters);
