@@ -12,6 +12,19 @@ bool may_steepen(const StepSetting& setting) {
   return !setting.evolution.is_linear() && setting.region.axes.size() == 1;
 }
 
+/// That kernel is sharp only near its centre, which therefore follows the steepest part of the first field.
+void centre_on_front(gp::Model& model, const Matrix& nodes, const Vector& values) {
+  const Index gaps = nodes.rows() - 1;
+  const Eigen::ArrayXd left = nodes.col(0).head(gaps);
+  const Eigen::ArrayXd right = nodes.col(0).tail(gaps);
+  const Eigen::ArrayXd weights =
+      ((values.segment(1, gaps) - values.head(gaps)).array() / (right - left)).pow(4) * (right - left);
+  for (gp::Parameter& parameter : model.parameters) {
+    if (parameter.role == gp::Role::centre && weights.sum() > 0)
+      parameter.value = (weights * (left + right)).sum() / weights.sum() / 2;
+  }
+}
+
 /// Gives all processes the shortest lengths, and all components the largest noise beside their amplitudes. Fields that
 /// trade energy, as in a wave, make a step unstable if one of them resolves what the other cannot.
 void share_resolution(StageModel& stages, Index components) {
@@ -86,6 +99,7 @@ void NumericalProcess::step(UncertainState& state, double length) {
   const Vector values = at_nodes(*state.space, state.mean);
   const bool is_linear = setting_.evolution.is_linear();
   stages_.set_times(state.time, length);
+  if (may_steepen(setting_)) centre_on_front(stages_.model, nodes, values);
   Matrix points;
   std::shared_ptr<const gp::Posterior> posterior;
   // Newton's rule about the last step's stages is of second order; a further round serves the fourth.
