@@ -35,8 +35,8 @@ class Report {
     if (!contains(doubts_, reason)) doubts_.push_back(reason);
   }
 
-  void progress(std::size_t done, std::size_t total) const {
-    if (on_progress) on_progress(done, total);
+  void progress(std::size_t done, std::size_t total, const std::string& state = "") const {
+    if (on_progress) on_progress(done, total, state);
   }
 
   [[nodiscard]] Names notes() const {
@@ -48,7 +48,7 @@ class Report {
   [[nodiscard]] std::string status() const { return join(doubts_, "; "); }
 
   std::function<void(const std::string&)> on_detail;
-  std::function<void(std::size_t, std::size_t)> on_progress;
+  std::function<void(std::size_t, std::size_t, const std::string&)> on_progress;
 
  private:
   std::vector<std::function<std::string()>> notes_;

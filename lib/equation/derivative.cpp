@@ -4,12 +4,13 @@
 namespace backsolve::equation {
 namespace {
 
-/// The derivative of a leaf or of a fractional derivative.
-using BaseRule = std::function<Expression(const Expression&)>;
+/// The derivative of a part that is not to be taken apart, as leaves and fractional derivatives are not.
+using BaseRule = std::function<std::optional<Expression>(const Expression&)>;
 
 Expression chain_rule(const Expression& formula, const BaseRule& base) {
   const Expressions& operands = formula.operands();
-  if (operands.empty() || formula.kind() == Kind::fractional) return base(formula);
+  if (const auto known = base(formula)) return *known;
+  if (operands.empty() || formula.kind() == Kind::fractional) return 0;
   Expressions slopes;
   for (const Expression& operand : operands) slopes.push_back(chain_rule(operand, base));
   const Expression& a = operands.front();
@@ -38,9 +39,10 @@ Expression chain_rule(const Expression& formula, const BaseRule& base) {
 }  // namespace
 
 Expression total_derivative(const Expression& formula, char coordinate) {
-  return chain_rule(formula, [coordinate](const Expression& part) -> Expression {
+  return chain_rule(formula, [coordinate](const Expression& part) -> std::optional<Expression> {
     if (part.kind() == Kind::field) return Expression::leaf(Kind::field, part.name(), part.axes() + coordinate);
-    if (part.kind() != Kind::fractional) return part.kind() == Kind::coordinate && part.name()[0] == coordinate ? 1 : 0;
+    if (part.kind() == Kind::coordinate && part.name()[0] == coordinate) return 1;
+    if (part.kind() != Kind::fractional) return std::nullopt;
     // Operators with a constant symbol commute with derivatives.
     return Expression::make(Kind::fractional, {total_derivative(part.operands()[0], coordinate), part.operands()[1]},
                             part.name(), part.axes());
@@ -48,7 +50,8 @@ Expression total_derivative(const Expression& formula, char coordinate) {
 }
 
 Expression partial_derivative(const Expression& formula, const Expression& by) {
-  return chain_rule(formula, [&](const Expression& part) { return part == by ? 1 : 0; });
+  return chain_rule(formula,
+                    [&](const Expression& part) { return part == by ? std::optional<Expression>(1) : std::nullopt; });
 }
 
 }  // namespace backsolve::equation

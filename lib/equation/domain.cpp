@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/random.hpp>
+#include <backsolve/equation/derivative.hpp>
 #include <backsolve/equation/domain.hpp>
 
 #include <numeric>
@@ -27,6 +28,30 @@ Matrix spread_out(const Matrix& points, const Vector& widths, Index count) {
 
 }  // namespace
 
+Eigen::Array<bool, Eigen::Dynamic, 1> outside(const Problem& problem, const std::string& coordinates,
+                                              const Matrix& points, double margin) {
+  Vector excess = Vector::Constant(points.rows(), -infinity);
+  std::vector<const double*> columns(points.cols());
+  for (Index d = 0; d < points.cols(); ++d) {
+    columns[d] = points.col(d).data();
+    const CoordinateRange& range = problem.ranges.at(coordinates[d]);
+    if (!range.periodic)
+      excess = excess.array().max((range.low - points.col(d).array()).max(points.col(d).array() - range.high) /
+                                  range.width());
+  }
+  for (const Expression& region : problem.regions) {
+    // A level over its steepness is about a distance.
+    Expression steepness;
+    for (const Expression& symbol : symbols(coordinates))
+      steepness = steepness + pow(partial_derivative(region, symbol) * problem.ranges.at(symbol.name()[0]).width(), 2);
+    Vector distances(points.rows());
+    Evaluator({region / function("sqrt", steepness + 1e-300)}, symbols(coordinates), {})
+        .run(columns, {}, points.rows(), std::array{distances.data()});
+    excess = excess.cwiseMax(distances);
+  }
+  return excess.array() > margin;
+}
+
 Domain::Domain(const Problem& problem, const std::string& coordinates, const std::vector<Interval>& seen)
     : coordinates_(coordinates),
       region_count_(problem.regions.size()),
@@ -43,6 +68,7 @@ Domain::Domain(const Problem& problem, const std::string& coordinates, const std
 }
 
 bool Domain::contains(const Vector& point) const {
+  if (region_count_ == 0) return true;
   const std::vector<double> levels = evaluate_scalars(regions_, region_count_, {point.data(), coordinates_.size()});
   return std::ranges::all_of(levels, [](double level) { return level <= 0; });
 }
@@ -53,19 +79,26 @@ Matrix Domain::scatter(const std::map<char, double>& place, Index count, std::si
   double root = 2;
   for (int i = 0; i < 60; ++i) root = std::pow(1 + root, 1 / static_cast<double>(free + 1));
   const double overhang = 0.25 * std::pow(static_cast<double>(count), -1 / std::max(1.0, static_cast<double>(free)));
+  if (free == 0) count = 1;
   Matrix points(count, coordinates_.size());
   Vector point(coordinates_.size());
+  Vector increments = Vector::Zero(point.size());
+  double increment = 1;
+  for (Index d = 0; d < point.size(); ++d) {
+    if (place.contains(coordinates_[d])) {
+      point[d] = place.at(coordinates_[d]);
+    } else {
+      increments[d] = increment /= root;
+    }
+  }
   Index found = 0;
-  for (Index trial = 0; found < count && trial < 2000 * count; ++trial) {
-    double increment = 1;
+  for (Index trial = 0; found < count && trial < 2000 * std::min(count, 100 + found); ++trial) {
     for (Index d = 0; d < point.size(); ++d) {
-      const auto fixed = place.find(coordinates_[d]);
-      if (fixed == place.end()) increment /= root;
-      const double unit =
-          std::fmod(0.5 + increment * static_cast<double>(trial + 100'003 * static_cast<Index>(draw)), 1);
-      point[d] = fixed != place.end() ? fixed->second
-                                      : std::lerp(ranges_[d].low, ranges_[d].high,
-                                                  std::clamp(std::lerp(-overhang, 1 + overhang, unit), 0.0, 1.0));
+      if (increments[d] == 0) continue;
+      const double turns = 0.5 + increments[d] * static_cast<double>(trial + 100'003 * static_cast<Index>(draw));
+      const double unit = turns - static_cast<double>(static_cast<Index>(turns));
+      point[d] =
+          std::lerp(ranges_[d].low, ranges_[d].high, std::clamp(std::lerp(-overhang, 1 + overhang, unit), 0.0, 1.0));
     }
     if (free == 0 || contains(point)) points.row(found++) = point;
   }
@@ -98,33 +131,48 @@ bool Domain::walk_out(Vector& point, const Vector& direction) const {
   return !ranges_[side].periodic;
 }
 
-Matrix Domain::at(const Condition& condition, Index interior_count) const {
-  const auto dimensions = static_cast<Index>(coordinates_.size());
-  Vector widths(dimensions);
-  Vector movable(dimensions);
-  for (Index d = 0; d < dimensions; ++d) {
-    widths[d] = ranges_[d].width();
-    movable[d] = is_space(coordinates_[d]) && !condition.place.contains(coordinates_[d]) ? 1 : 0;
-  }
-  if (condition.on_boundary && movable.sum() == 0)
-    fail("'{}' has no boundary, which is one in x, y or z", printable(condition.text));
-  const double free = static_cast<double>(dimensions - std::ssize(condition.place)) - (condition.on_boundary ? 1 : 0);
-  const double per_face = std::pow(static_cast<double>(interior_count), free / static_cast<double>(dimensions));
-  const auto count =
-      static_cast<Index>((condition.on_boundary ? 2 * movable.sum() : 1) * per_face * (free == 1 ? 1.5 : 1));
-  if (!condition.on_boundary) return spread_out(scatter(condition.place, count, 0), widths, count);
+Vector Domain::widths() const {
+  Vector all(ranges_.size());
+  std::ranges::transform(ranges_, all.begin(), &Interval::width);
+  return all;
+}
 
-  Matrix points = scatter(condition.place, 12 * count + 20, 0);
-  Random random(0, "boundary");
+Vector Domain::movable(const Condition& condition) const {
+  Vector all(coordinates_.size());
+  std::ranges::transform(coordinates_, all.begin(),
+                         [&](char name) { return is_space(name) && !condition.place.contains(name) ? 1 : 0; });
+  if (all.sum() == 0) fail("'{}' has no boundary, which is one in x, y or z", printable(condition.text));
+  return all;
+}
+
+Index Domain::count_at(const Condition& condition, Index interior_count) const {
+  const double free =
+      static_cast<double>(coordinates_.size() - condition.place.size()) - (condition.on_boundary ? 1 : 0);
+  const double per_face =
+      std::pow(static_cast<double>(interior_count), free / static_cast<double>(coordinates_.size()));
+  return static_cast<Index>((condition.on_boundary ? 2 * movable(condition).sum() : 1) * per_face *
+                            (free == 1 ? 1.5 : 1));
+}
+
+Matrix Domain::scattered_at(const Condition& condition, Index count, std::size_t draw) const {
+  Matrix points = scatter(condition.place, count, draw);
+  if (!condition.on_boundary) return points;
+  const Vector reach = widths().cwiseProduct(movable(condition));
+  Random random(draw, "boundary");
   Index found = 0;
   for (Index i = 0; i < points.rows(); ++i) {
     Vector point = points.row(i);
-    Vector direction = widths.cwiseProduct(movable);
+    Vector direction = reach;
     for (double& part : direction) part *= random.normal();
     if (walk_out(point, direction)) points.row(found++) = point;
   }
   if (found == 0) fail("'{}' has no boundary, since space is periodic", printable(condition.text));
-  return spread_out(points.topRows(found), widths, count);
+  return points.topRows(found);
+}
+
+Matrix Domain::at(const Condition& condition, Index interior_count) const {
+  const Index count = count_at(condition, interior_count);
+  return spread_out(scattered_at(condition, condition.on_boundary ? 12 * count + 20 : count, 0), widths(), count);
 }
 
 }  // namespace backsolve::equation

@@ -8,6 +8,11 @@ namespace backsolve::equation {
 
 inline bool is_space(char coordinate) { return coordinate >= 'x' && coordinate <= 'z'; }
 
+/// Which points lie outside a problem's regions, or the ranges that are not periodic, by more than `margin` times the
+/// size of the box. They have a column for each coordinate.
+Eigen::Array<bool, Eigen::Dynamic, 1> outside(const Problem& problem, const std::string& coordinates,
+                                              const Matrix& points, double margin);
+
 /// A box, cut by a problem's regions. Points are rows with a column for each coordinate. They are spread evenly, and so
 /// is any first part of them.
 class Domain {
@@ -19,8 +24,15 @@ class Domain {
   [[nodiscard]] Matrix interior(Index count, std::size_t draw = 0) const;
   /// Where a condition holds, about as far apart as `interior_count` points of the interior.
   [[nodiscard]] Matrix at(const Condition& condition, Index interior_count) const;
+  /// How many points that takes.
+  [[nodiscard]] Index count_at(const Condition& condition, Index interior_count) const;
+  /// Up to `count` points where a condition holds, far more quickly. On a boundary they are less even.
+  [[nodiscard]] Matrix scattered_at(const Condition& condition, Index count, std::size_t draw) const;
 
  private:
+  [[nodiscard]] Vector widths() const;
+  /// One for each coordinate along which a condition's boundary is sought.
+  [[nodiscard]] Vector movable(const Condition& condition) const;
   [[nodiscard]] bool contains(const Vector& point) const;
   [[nodiscard]] Matrix scatter(const std::map<char, double>& place, Index count, std::size_t draw) const;
   /// Walks from a point along a direction to the boundary; false if it leaves through a periodic side.

@@ -113,6 +113,10 @@ Expressions find_parts(const Expression& formula, const std::function<bool(const
   return found;
 }
 
+bool holds(const Expression& formula, const Expressions& parts) {
+  return !find_parts(formula, [&](const Expression& part) { return std::ranges::count(parts, part) > 0; }).empty();
+}
+
 bool has_kind(const Expression& formula, std::initializer_list<Kind> kinds) {
   return !find_parts(formula, [&](const Expression& part) {
             return std::ranges::count(kinds, part.kind()) > 0;

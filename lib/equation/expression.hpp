@@ -64,6 +64,7 @@ Expression function(const std::string& name, const Expression& argument);
 
 /// The distinct parts that satisfy `wanted`, in order of appearance, without looking inside them.
 Expressions find_parts(const Expression& formula, const std::function<bool(const Expression&)>& wanted);
+bool holds(const Expression& formula, const Expressions& parts);
 bool has_kind(const Expression& formula, std::initializer_list<Kind> kinds);
 
 /// The formula with each part for which `replacement` gives something replaced.

@@ -149,22 +149,6 @@ const Variable& number_column(const Dataset& table, const std::string& name, con
   return *column;
 }
 
-Vector read_column(const Variable& column, std::size_t first, std::size_t count, const std::string& units) {
-  const Array slab = column.rank() == 0 ? column.read() : column.read(first, count);
-  Vector values = as_vector(real_values(Variable::of(column.name, column.axes, slab)));
-  if (column.rank() == 0) values.setConstant(static_cast<Index>(count), double{values[0]});
-  for (Index i = 0; i < values.size(); ++i) {
-    if (std::abs(values[i]) > 1e100)
-      fail("row {}: '{}' is {:g}, which is past the limit of 1e100", first + i + 1, printable(column.name), values[i]);
-  }
-  if (units.empty() || column.units().empty() || column.units() == units) return values;
-  try {
-    return values.unaryExpr(unit_conversion(column.units(), units));
-  } catch (const Error&) {
-    fail("'{}' is in {}, and in the model in {}", printable(column.name), printable(column.units()), printable(units));
-  }
-}
-
 std::size_t table_rows(const Dataset& table) {
   const auto column = std::ranges::find(table.variables, 1, &Variable::rank);
   return column == table.variables.end() ? 1 : column->rows();

@@ -4,7 +4,7 @@
 #include <backsolve/core/report.hpp>
 #include <backsolve/equation/tokens.hpp>
 #include <backsolve/gp/layout.hpp>
-#include <backsolve/numeric/matrix.hpp>
+#include <backsolve/numeric/stored_arrays.hpp>
 
 /// Which column of a table is what.
 namespace backsolve::gp {
@@ -25,9 +25,6 @@ const Variable* find_column(const Dataset& table, const std::string& name, const
 /// The same, where it must exist and hold numbers. `role` is "an input" or the like.
 const Variable& number_column(const Dataset& table, const std::string& name, const Layout& layout,
                               const std::string& role);
-
-/// Some rows of a column, or a scalar as often. They are converted if the column has other units than these.
-Vector read_column(const Variable& column, std::size_t first, std::size_t count, const std::string& units = "");
 
 /// The number of rows.
 std::size_t table_rows(const Dataset& table);

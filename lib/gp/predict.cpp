@@ -1,5 +1,4 @@
 #include <backsolve/core/error.hpp>
-#include <backsolve/core/table.hpp>
 #include <backsolve/gp/columns.hpp>
 #include <backsolve/gp/posterior.hpp>
 #include <backsolve/gp/predict.hpp>
@@ -217,10 +216,11 @@ void add_joint_results(const Predictor& predictor, const Variable& like, const P
         predictor.outputs[o].units);
 }
 
-/// Adds the outputs at the rows of `table` to `result`, in the shape of `like`.
-Dataset with_predictions(Dataset result, const Variable& like, const StoredModel& stored, const Dataset& table,
-                         const PredictOptions& options, Report& report) {
-  const auto predictor = std::make_shared<const Predictor>(stored, table, options, report);
+Dataset with_predictions(const Points& points, const StoredModel& stored, const PredictOptions& options,
+                         Report& report) {
+  const auto predictor = std::make_shared<const Predictor>(stored, points.table, options, report);
+  Dataset result = points.dataset;
+  const Variable& like = points.like;
   const std::size_t rows = like.size();
   const auto readers =
       joint_readers(2 * predictor->outputs.size(), [predictor, rows, &report](std::size_t first, std::size_t count) {
@@ -247,47 +247,28 @@ Dataset with_predictions(Dataset result, const Variable& like, const StoredModel
 }  // namespace
 
 Dataset predict(const StoredModel& stored, const Dataset& input, const PredictOptions& options, Report& report) {
-  const Dataset table = as_table(input);
-  const Variable like = is_table(input) ? *std::ranges::find(table.variables, 1, &Variable::rank) : input.main();
-  return with_predictions(input, like, stored, table, options, report);
+  return with_predictions(Points(input), stored, options, report);
 }
 
 Dataset predict(const StoredModel& stored, const Grid& grid, const PredictOptions& options, Report& report) {
-  if (grid.point_count() > 1e12) fail_usage("--grid has {:.3g} points", grid.point_count());
   const Layout& layout = stored.model.layout;
-  // Space is in the order of pictures and of the other tools: (t, z, y, x).
-  std::vector<GridAxis> axes = grid.axes;
-  const Names usual{"t", "z", "y", "x"};
-  if (std::ranges::all_of(axes, [&](const GridAxis& axis) { return contains(usual, axis.name); }))
-    std::ranges::sort(axes, {}, [&](const GridAxis& axis) { return index_of(usual, axis.name); });
-  Dataset result;
-  Variable like{"", {}, {}, Type::float64, {}, {}};
-  for (const GridAxis& axis : axes) {
-    const bool is_known = contains(layout.known, axis.name);
-    const std::size_t d = is_known ? 0 : find_input(layout, axis.name);
-    const std::string name = is_known ? axis.name : layout.inputs[d];
-    require_memory(16 * static_cast<double>(axis.count), "--grid");
-    result.put(Variable::coordinate(name, axis.values(), is_known ? "" : layout.input_units[d]));
-    if (axis.count == 1 && grid.point_count() > 1) {
-      result.put(result.at(name).reshaped({}, {}));
-      continue;
-    }
-    like.axes.push_back(name);
-    like.shape.push_back(axis.count);
+  Grid named = grid;
+  std::map<std::string, std::string> units;
+  for (GridAxis& axis : named.axes) {
+    if (contains(layout.known, axis.name)) continue;
+    const std::size_t d = find_input(layout, axis.name);
+    axis.name = layout.inputs[d];
+    units[axis.name] = layout.input_units[d];
   }
-  Dataset shaped = result;
-  like.name = "\n";  // the name of no input
-  shaped.put_main(like);
-  Dataset table = as_table(shaped);
-  table.remove(like.name);
+  const Points points(named, units);
   for (const std::string& name : layout.inputs) {
     const auto ignores = [&](const Parameter& each) {
       return std::isinf(each.value) && layout.inputs[each.input] == name;
     };
-    if (table.find(name) == nullptr && std::ranges::none_of(stored.model.parameters, ignores))
+    if (points.table.find(name) == nullptr && std::ranges::none_of(stored.model.parameters, ignores))
       fail_usage("--grid lacks '{}', which is an input of the model", printable(name));
   }
-  return with_predictions(result, like, stored, table, options, report);
+  return with_predictions(points, stored, options, report);
 }
 
 }  // namespace backsolve::gp

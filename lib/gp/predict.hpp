@@ -1,6 +1,6 @@
 #pragma once
 
-#include <backsolve/core/grid.hpp>
+#include <backsolve/core/points.hpp>
 #include <backsolve/gp/stored_model.hpp>
 
 namespace backsolve::gp {

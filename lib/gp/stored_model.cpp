@@ -1,52 +1,12 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/table.hpp>
 #include <backsolve/gp/stored_model.hpp>
+#include <backsolve/numeric/stored_arrays.hpp>
 
 namespace backsolve::gp {
 namespace {
 
 constexpr const char* model_kind = "gaussian-process";
-
-void put_matrix(Dataset& file, const std::string& name, const Names& axes, const Matrix& values) {
-  Shape shape{static_cast<std::size_t>(values.rows()), static_cast<std::size_t>(values.cols())};
-  shape.resize(axes.size());
-  const Matrix by_rows = values.transpose();
-  if (values.size() > 0)
-    file.put(Variable::of(name, axes, Array::of(std::span(by_rows.data(), by_rows.size()), shape)));
-}
-
-template <class Values>
-void put_list(Dataset& file, const std::string& name, const std::string& axis, const Values& values) {
-  if (!values.empty()) file.put(Variable::of(name, {axis}, Array::of(values)));
-}
-
-[[noreturn]] void damaged(const std::string& name) { fail("the model is damaged: '{}' does not fit the rest", name); }
-
-/// A size of -1 stands for any.
-Matrix get_matrix(const Dataset& file, const std::string& name, Index rows, Index columns, bool is_finite = true) {
-  const Variable& variable = file.at(name);
-  const std::vector<double> values = variable.numbers();
-  const Matrix matrix = Eigen::Map<const Matrix>(values.data(), static_cast<Index>(variable.row_size()),
-                                                 static_cast<Index>(variable.rows()))
-                            .transpose();
-  if ((rows >= 0 && matrix.rows() != rows) || (columns >= 0 && matrix.cols() != columns) || matrix.size() == 0 ||
-      (is_finite && !matrix.allFinite()))
-    damaged(name);
-  return matrix;
-}
-
-std::vector<std::size_t> get_indices(const Dataset& file, const std::string& name, Index count, std::size_t limit) {
-  const Vector values = get_matrix(file, name, count, 1);
-  if (values.minCoeff() < 0 || values.maxCoeff() >= static_cast<double>(limit)) damaged(name);
-  return {values.begin(), values.end()};
-}
-
-Names get_names(const Dataset& file, const std::string& name) {
-  const Array values = file.at(name).read();
-  Names names;
-  for (std::size_t i = 0; i < values.size(); ++i) names.push_back(values.text_at(i));
-  return names;
-}
 
 void put_layout(Dataset& file, const Layout& layout) {
   put_list(file, "input_name", "input", layout.inputs);

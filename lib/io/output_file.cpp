@@ -51,7 +51,8 @@ OutputFile::OutputFile(const std::string& path) : destination_(path) {
     if (descriptor < 0) fail_system("cannot write");
     name_to_remove = temporary_name_.c_str();
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-      if (std::signal(signal, remove_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
+      if (const auto old_handler = std::signal(signal, remove_and_die); old_handler != SIG_DFL)
+        std::signal(signal, old_handler);
     }
   }
   file_ = std::make_shared<File>(descriptor);

@@ -9,10 +9,6 @@ using equation::Expressions;
 using equation::Kind;
 using integrate::Jet;
 
-bool holds(const Expression& formula, const Expressions& parts) {
-  return !find_parts(formula, [&](const Expression& part) { return std::ranges::count(parts, part) > 0; }).empty();
-}
-
 /// Of a column of a sample's points.
 Expression coordinate(Index column) {
   return Expression::leaf(Kind::coordinate, column == 0 ? "t" : integrate::axis_name(column - 1));

@@ -1,4 +1,4 @@
-#include <backsolve/core/table.hpp>
+#include <backsolve/equation/coefficients.hpp>
 #include <backsolve/physics/identify.hpp>
 
 namespace backsolve::physics {
@@ -9,13 +9,11 @@ void require_unknowns(const integrate::Evolution& evolution) {
   if (evolution.coefficients.empty())
     refuse("the equation has no unknown coefficient; leave a name without a value, as in u_t = a*u_xx");
   for (const equation::Expression& coefficient : evolution.coefficients) {
-    const auto holds = [&](const equation::Equation& each) {
-      return !find_parts(each.residual, [&](const equation::Expression& part) { return part == coefficient; }).empty();
-    };
+    const auto in_equation = [&](const equation::Equation& each) { return holds(each.residual, {coefficient}); };
     const auto holds_on_wall = [&](const equation::Condition& each) {
-      return !each.place.contains('t') && holds(each);
+      return !each.place.contains('t') && in_equation(each);
     };
-    if (std::ranges::none_of(evolution.problem.equations, holds) &&
+    if (std::ranges::none_of(evolution.problem.equations, in_equation) &&
         std::ranges::none_of(evolution.problem.conditions, holds_on_wall))
       refuse(
           fmt::format("the unknown {} is not in the equation; the first state is always estimated, and needs no name",
@@ -46,23 +44,6 @@ void require_information(const integrate::Evolution& evolution, const Record& re
     fail("the field is constant, which tells nothing of any coefficient");
 }
 
-/// Names the coefficients that trade off against each other perfectly, or that have no effect.
-void check_separation(const equation::Problem& problem, const Knowledge& knowledge, const Vector& errors,
-                      Report& report) {
-  const Matrix& root = knowledge.root;
-  Names tangled;
-  Names loose;  // noise alone gives a perfect trade a finite error
-  for (Index p = 0; p < root.cols(); ++p) {
-    const double alone = 1 / root.col(p).stableNorm();  // the error, were all the others known
-    if (!(errors[p] < 1e5 * alone) || alone > 1e90) tangled.push_back(problem.unknowns[p].name);
-    if (errors[p] > std::max(100 * alone, 0.3 * std::abs(knowledge.mean[p]))) loose.push_back(problem.unknowns[p].name);
-  }
-  if (tangled.empty() && loose.size() > 1) tangled = loose;
-  if (tangled.size() > 1)
-    report.doubt(fmt::format("the data cannot tell {} apart; give one of them a value with 'let'", join(tangled)));
-  if (tangled.size() == 1) report.doubt(fmt::format("the data cannot determine {}", tangled[0]));
-}
-
 }  // namespace
 
 Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::Source>& sources,
@@ -78,8 +59,10 @@ Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::S
   Identification found = scheme == IdentifyScheme::flow ? identify_by_flow(evolution, record, options, report)
                                                         : identify_by_pairs(evolution, record, scheme, options, report);
 
-  Vector errors = standard_errors(found.knowledge.root);
-  check_separation(problem, found.knowledge, errors, report);
+  equation::Estimates estimates{{}, found.knowledge.mean, standard_errors(found.knowledge.root)};
+  for (const equation::Unknown& unknown : problem.unknowns) estimates.names.push_back(unknown.name);
+  estimates.check_separation(found.knowledge.root.colwise().stableNorm().cwiseInverse(), report);
+  Vector& errors = estimates.errors;
   if (!found.fault.empty() && report.status().empty()) report.doubt(found.fault);
   if (found.step_errors.size() > 0) errors = (errors.cwiseAbs2() + found.step_errors.cwiseAbs2()).cwiseSqrt();
   std::size_t snapshots = 0;
@@ -91,17 +74,12 @@ Dataset identify(const std::vector<Dataset>& data, const std::vector<equation::S
       "the equation leaves {:.2g} % of the spread as noise{}", 100 * found.noise,
       std::isfinite(found.plain_noise) ? fmt::format(", and a fit without one {:.2g} %", 100 * found.plain_noise) : "");
 
-  Names names;
   for (Index p = 0; p < errors.size(); ++p) {
-    names.push_back(problem.unknowns[p].name);
     report.note(
-        "{} = {:.7g} +- {:.2g}{}", names.back(), found.knowledge.mean[p], errors[p],
+        "{} = {:.7g} +- {:.2g}{}", estimates.names[p], estimates.values[p], errors[p],
         found.step_errors.size() > 0 ? fmt::format(", with {:.2g} for the time step", found.step_errors[p]) : "");
   }
-  Dataset table;
-  add_column(table, "parameter", names);
-  add_column(table, "estimate", as_list(found.knowledge.mean));
-  add_column(table, "std", as_list(errors));
+  Dataset table = estimates.table();
   integrate::join_complex_fields(found.fields, problem.complex_fields);
   for (const Variable& variable : found.fields.variables) {
     if (table.find(variable.name) != nullptr) fail("a field must not be called '{}'", variable.name);

@@ -1,5 +1,4 @@
-#include <backsolve/core/table.hpp>
-#include <backsolve/equation/complex.hpp>
+#include <backsolve/equation/measurements.hpp>
 #include <backsolve/physics/snapshots.hpp>
 
 #include <cmath>
@@ -7,6 +6,8 @@
 
 namespace backsolve::physics {
 namespace {
+
+using equation::MeasurementReader;
 
 struct Row {
   std::string experiment;
@@ -17,159 +18,59 @@ struct Row {
   double noise;
 };
 
-/// Finds a dataset's columns for an evolution, and notes which it has used.
-class Reader {
- public:
-  Reader(const Dataset& data, const integrate::Evolution& evolution, const RecordOptions& options)
-      : data_(data), evolution_(evolution), options_(options) {
-    for (const equation::Expressions* list : {&evolution.components, &evolution.inputs}) {
-      for (const equation::Expression& field : *list) names_.push_back(field.text());
+void require_no_other_axes(const Dataset& table, const Names& fields, std::size_t dimensions,
+                           MeasurementReader& reader) {
+  for (const std::string other : {"y", "z"}) {
+    const Variable* column = table.find(other);
+    if (column == nullptr || contains(fields, other) || !is_real(column->type) || (other == "y" && dimensions == 2))
+      continue;
+    Interval range = Interval::none();
+    for (const double value : column->numbers()) range.include(value);
+    if (range.width() > 0)
+      fail("the data varies in {}, which the equations do not have; pick a line with field-convert --select", other);
+    reader.mark_used(other);
+  }
+}
+
+void read_rows(const Dataset& data, const integrate::Evolution& evolution, const RecordOptions& options,
+               const std::string& label, std::vector<Row>& rows) {
+  Names fields;
+  for (const equation::Expressions* list : {&evolution.components, &evolution.inputs}) {
+    for (const equation::Expression& field : *list) fields.push_back(field.text());
+  }
+  Names names = fields;
+  names.insert(names.end(), {"t", "x", "y"});
+  const std::string experiment = options.experiment.empty() ? "experiment" : options.experiment;
+  MeasurementReader reader(data, evolution.problem, names, experiment);
+  std::vector<std::size_t> hidden;
+  for (std::size_t field = 0; field < fields.size(); ++field) {
+    const bool is_input = field >= evolution.components.size();
+    std::vector<equation::Place> places{{"t", options.time}};
+    for (std::size_t axis = 0; axis < evolution.dimensions && !is_input; ++axis)
+      places.push_back({integrate::axis_name(axis)});
+    const auto found = reader.read(fields[field], places);
+    if (!found) {
+      if (is_input) MeasurementReader::lacks(data, fields[field]);
+      if (evolution.components[field].axes().empty()) hidden.push_back(field);
+      continue;
     }
-    claimed_ = names_;
-    for (const char* name : {"t", "x", "y"}) claimed_.emplace_back(name);
-  }
-
-  void read(const std::string& label, std::vector<Row>& rows) {
-    Names hidden;
-    for (std::size_t field = 0; field < names_.size(); ++field) {
-      const auto [variable, part] = find_field(names_[field]);
-      if (variable != nullptr) {
-        read_field(field, *variable, part, label, rows);
-      } else if (field >= evolution_.components.size()) {
-        lacks(data_, names_[field]);
-      } else if (evolution_.components[field].axes().empty()) {
-        hidden.push_back(names_[field]);
-      }
-    }
-    const bool has_unused = std::ranges::any_of(data_.variables, [&](const Variable& each) {
-      return each.rank() > 0 && is_real(each.type) && !contains(used_, each.name);
-    });
-    for (const std::string& name : hidden) {
-      const bool is_meant =
-          (contains(evolution_.problem.declared_fields, name) && evolution_.problem.complex_fields.empty()) ||
-          evolution_.initial_value(index_of(names_, name));
-      if (used_.empty() || (has_unused && !is_meant))
-        lacks(data_, name, fmt::format(", or write 'field {}' if it is not observed", name));
-    }
-  }
-
- private:
-  [[noreturn]] static void lacks(const Dataset& table, const std::string& name, const std::string& more = "") {
-    fail("there is no column '{0}' among {1}; check the spelling, or use --rename OLD={0}{2}", name,
-         listing(table.names()), more);
-  }
-
-  /// One that differs in case does not count if it is exactly another name of the problem.
-  [[nodiscard]] const Variable* find(const Dataset& table, const std::string& name) const {
-    const Variable* column = table.find_ignoring_case(name);
-    return column == nullptr || (column->name != name && contains(claimed_, column->name)) ? nullptr : column;
-  }
-
-  /// With 1 or 2 for the real or imaginary part of a complex variable.
-  [[nodiscard]] std::pair<const Variable*, int> find_field(const std::string& name) const {
-    for (const std::string& whole : evolution_.problem.complex_fields) {
-      const int part = name == equation::real_name(whole) ? 1 : name == equation::imaginary_name(whole) ? 2 : 0;
-      if (part > 0 && find(data_, name) == nullptr) return {find(data_, whole), part};
-    }
-    return {find(data_, name), 0};
-  }
-
-  /// The variable and its `_std` with a column for each of their axes.
-  [[nodiscard]] Dataset table_of(const Variable& variable) const {
-    if (is_table(data_)) return data_;
-    for (const std::string& axis : variable.axes) {
-      if (data_.coordinate(axis) == nullptr && axis != experiment_name())
-        fail("the axis '{}' of {} has no coordinates; name its axes as in --axes x,t", printable(axis), variable.name);
-    }
-    Dataset grid = data_;
-    grid.attributes["main"] = variable.name;
-    return as_table(grid);
-  }
-
-  [[nodiscard]] std::string experiment_name() const {
-    return options_.experiment.empty() ? "experiment" : options_.experiment;
-  }
-
-  std::vector<double> numbers(const Dataset& table, const std::string& name, std::size_t count,
-                              std::optional<double> otherwise) {
-    const Variable* column = find(table, name);
-    if (column == nullptr && !otherwise) lacks(table, name);
-    if (column != nullptr) used_.push_back(column->name);
-    return column == nullptr || column->rank() == 0
-               ? std::vector(count, column == nullptr ? *otherwise : column->numbers()[0])
-               : column->numbers();
-  }
-
-  void require_no_other_axes(const Dataset& table) {
-    for (const std::string other : {"y", "z"}) {
-      const Variable* column = table.find(other);
-      if (column == nullptr || contains(names_, other) || !is_real(column->type) ||
-          (other == "y" && evolution_.dimensions == 2))
-        continue;
-      Interval range = Interval::none();
-      for (const double value : column->numbers()) range.include(value);
-      if (range.width() > 0)
-        fail("the data varies in {}, which the equations do not have; pick a line with field-convert --select", other);
-      used_.push_back(other);
-    }
-  }
-
-  void read_field(std::size_t field, const Variable& variable, int part, const std::string& label,
-                  std::vector<Row>& rows) {
-    const Dataset table = table_of(variable);
-    const Variable& column = table.at(variable.name);
-    used_.push_back(column.name);
-    std::vector<double> values = part == 0 ? real_values(column) : std::vector<double>();
-    if (part > 0) {
-      const Array whole = column.read().as(Type::complex128);
-      for (const std::complex<double> value : whole.values<std::complex<double>>())
-        values.push_back(part == 1 ? value.real() : value.imag());
-    }
-    const bool is_input = field >= evolution_.components.size();
-    std::array<std::vector<double>, 3> places{numbers(table, "t", values.size(), options_.time)};
-    for (std::size_t axis = 0; axis < 2; ++axis)
-      places.at(axis + 1) = axis < evolution_.dimensions && !is_input
-                                ? numbers(table, integrate::axis_name(axis), values.size(), {})
-                                : std::vector<double>(values.size());
-    require_no_other_axes(table);
-    const std::vector<double> noises = numbers(table, std_name(column.name), values.size(), missing);
-    const bool has_noise = find(table, std_name(column.name)) != nullptr;
-    const Variable* group = table.find_ignoring_case(experiment_name());
-    if (group == nullptr && !options_.experiment.empty()) lacks(table, options_.experiment);
-    if (group != nullptr) used_.push_back(group->name);
+    require_no_other_axes(found->table, fields, evolution.dimensions, reader);
+    const Variable* group = found->table.find_ignoring_case(experiment);
+    if (group == nullptr && !options.experiment.empty()) MeasurementReader::lacks(found->table, experiment);
+    if (group != nullptr) reader.mark_used(group->name);
     const Array groups = group != nullptr && group->rank() > 0 ? group->read() : Array();
-
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const double sum = values[i] + places[0][i] + places[1][i] + places[2][i];
-      if (std::isnan(values[i]) || std::isnan(places[0][i]) || std::isnan(places[1][i]) || std::isnan(places[2][i]))
-        continue;
-      if (!std::isfinite(sum)) fail("row {} holds an infinite number", i + 1);
-      if (has_noise && !(noises[i] >= 0 && noises[i] < infinity && (noises[i] > 0 || options_.time)))
-        fail("row {}: {} must be above zero", i + 1, std_name(column.name));
-      // The range in time of a solution says how long to run, and does not bind its measurements.
-      for (std::size_t axis = options_.time ? 1 : 0; axis <= (is_input ? 0 : evolution_.dimensions); ++axis) {
-        const auto range = evolution_.problem.ranges.find("txy"[axis]);
-        if (range == evolution_.problem.ranges.end() || range->second.periodic) continue;
-        if (std::max(range->second.low - places.at(axis)[i], places.at(axis)[i] - range->second.high) >
-            1e-9 * range->second.width())
-          fail("row {} ({} = {:.6g}) lies outside the problem's ranges", i + 1, range->first, places.at(axis)[i]);
-      }
-      rows.push_back({groups.size() > 0 ? label + " " + groups.text_at(i) : label,
-                      places[0][i],
+    for (Index i = 0; i < found->values.size(); ++i) {
+      rows.push_back({groups.size() > 0 ? label + " " + groups.text_at(found->rows[i]) : label,
+                      found->points(i, 0),
                       field,
-                      {places[1][i], places[2][i]},
-                      values[i],
-                      noises[i]});
+                      {},
+                      found->values[i],
+                      found->noise[i]});
+      for (Index d = 1; d < found->points.cols(); ++d) rows.back().place.at(d - 1) = found->points(i, d);
     }
   }
-
-  const Dataset& data_;
-  const integrate::Evolution& evolution_;
-  const RecordOptions& options_;
-  Names names_;
-  Names claimed_;
-  Names used_;
-};
+  for (const std::size_t field : hidden) reader.allow_hidden(fields[field], evolution.initial_value(field).has_value());
+}
 
 /// Of rows that share their experiment, time and field.
 Readings readings_of(std::span<const Row> rows, Index dimensions, double typical_noise) {
@@ -216,7 +117,7 @@ std::size_t dimensions_in(const Dataset& data, const equation::Problem& problem)
 Record read_record(const std::vector<Dataset>& data, const integrate::Evolution& evolution,
                    const RecordOptions& options) {
   std::vector<Row> rows;
-  for (std::size_t i = 0; i < data.size(); ++i) Reader(data[i], evolution, options).read(fmt::format("{:06}", i), rows);
+  for (std::size_t i = 0; i < data.size(); ++i) read_rows(data[i], evolution, options, fmt::format("{:06}", i), rows);
   if (std::ranges::none_of(rows, [&](const Row& row) { return row.field < evolution.components.size(); }))
     fail("{} is observed in no row", evolution.components[0].name());
   const auto group_of = [](const Row& row) { return std::tie(row.experiment, row.time, row.field); };
