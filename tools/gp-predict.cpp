@@ -37,10 +37,7 @@ To compare with new measurements, add their noise with --observed.)",
               "Add NAME_sample: so many draws from the joint posterior.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
-    if (model.empty()) fail_usage("needs --model FILE, from gp-fit");
-    if (grid && session.inputs()[0] != "-") fail_usage("takes a table or --grid, not both");
-    if (!grid && model == "-" && session.inputs()[0] == "-")
-      fail_usage("the model and the table cannot both be standard input");
+    session.require_points(model, grid.has_value(), "gp-fit");
     options.seed = session.seed();
     const gp::StoredModel stored = *session.read_file(model, gp::read_model, cli::Session::History::carried);
     session.write(grid ? at_place("--grid", [&] { return gp::predict(stored, *grid, options, session.report()); })

@@ -14,7 +14,7 @@ constexpr const char* exit_statuses =
     "tolerance.";
 
 std::string synopsis(const Declaration& tool) {
-  constexpr std::array inputs{"", " [INPUT]", " [INPUT] REFERENCE", " [INPUT ...]"};
+  constexpr std::array inputs{"", " [INPUT ...]", " [INPUT]", " [INPUT] REFERENCE", " [INPUT ...]"};
   return tool.name + " [options]" + inputs.at(static_cast<std::size_t>(tool.inputs));
 }
 
@@ -25,7 +25,8 @@ Names paragraphs(const Declaration& tool) {
     all.back() += line + " ";
   }
   if (tool.inputs != Inputs::none) {
-    all.emplace_back("An INPUT that is omitted or - is standard input. FILE:name picks a variable.");
+    all.push_back(fmt::format("An INPUT that is {}- is standard input. FILE:name picks a variable.",
+                              tool.inputs == Inputs::optional ? "" : "omitted or "));
   }
   return all;
 }

@@ -30,16 +30,17 @@ std::string choose_format(const Settings& settings) {
 }
 
 /// A line every second on a terminal, rewritten in place; in a log, at intervals that double.
-std::function<void(std::size_t, std::size_t)> progress_printer(const std::string& tool) {
+auto progress_printer(const std::string& tool) {
   using Clock = std::chrono::steady_clock;
   const bool terminal = isatty(STDERR_FILENO) != 0;
-  return
-      [tool, terminal, start = Clock::now(), due = terminal ? 1.0 : 15.0](std::size_t done, std::size_t total) mutable {
-        const double elapsed = std::chrono::duration<double>(Clock::now() - start).count();
-        if (elapsed < due || done >= total) return;
-        due = terminal ? elapsed + 1 : 2 * elapsed;
-        fmt::print(stderr, "{}: {} %{}", tool, 100 * done / total, terminal ? " \r" : "\n");
-      };
+  return [tool, terminal, start = Clock::now(), due = terminal ? 1.0 : 15.0](std::size_t done, std::size_t total,
+                                                                             const std::string& state) mutable {
+    const double elapsed = std::chrono::duration<double>(Clock::now() - start).count();
+    if (elapsed < due || done >= total) return;
+    due = terminal ? elapsed + 1 : 2 * elapsed;
+    fmt::print(stderr, "{}: {} %{}{}", tool, 100 * done / total, state.empty() ? "" : ", " + state,
+               terminal ? " \r" : "\n");
+  };
 }
 
 }  // namespace
@@ -64,9 +65,11 @@ Dataset Session::read_source(const std::string& source, const Naming& naming, Hi
   Dataset dataset = io::read_dataset(source, naming);
   // In other people's files the attribute may mean anything.
   const std::string status = dataset.attributes.text("status");
-  if (!status.empty() && dataset.attributes.contains("backsolve_format")) report_.doubt(status);
+  if (!status.empty() && dataset.attributes.contains("backsolve_format") && history < History::resumed)
+    report_.doubt(status);
   const std::string lines(trim(dataset.attributes.text("history")));
-  if (history == History::carried && !lines.empty() && !contains(history_, lines)) history_.push_back(lines);
+  if ((history == History::carried || history == History::resumed) && !lines.empty() && !contains(history_, lines))
+    history_.push_back(lines);
   return dataset;
 }
 
@@ -81,13 +84,25 @@ std::vector<Dataset> Session::read_all() {
   return all;
 }
 
+void Session::require_points(const std::string& model, bool has_grid, const std::string& trainer) const {
+  if (model.empty()) fail_usage("needs --model FILE, from {}", trainer);
+  if (has_grid && inputs()[0] != "-") fail_usage("takes a table or --grid, not both");
+  if (!has_grid && model == "-" && inputs()[0] == "-")
+    fail_usage("the model and the table cannot both be standard input");
+}
+
+std::string Session::history() const {
+  Names lines = history_;
+  lines.push_back(settings_.command);
+  return join(lines, "\n");
+}
+
 void Session::write(Dataset dataset) {
   if (format() == "txt") {
     write_bytes(io::format_table(dataset));
     return;
   }
-  history_.push_back(settings_.command);
-  dataset.attributes["history"] = join(history_, "\n");
+  dataset.attributes["history"] = history();
   dataset.attributes.erase("status");
   // The input is at fault where a value cannot be computed; the output where one cannot be written.
   const std::string input = settings_.inputs.empty() ? "" : io::display_name(settings_.inputs[0]);

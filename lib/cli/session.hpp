@@ -45,6 +45,8 @@ class Session {
   [[nodiscard]] const Names& inputs() const { return settings_.inputs; }
   [[nodiscard]] std::uint64_t seed() const { return settings_.seed; }
   [[nodiscard]] const std::string& format() const { return settings_.format; }
+  [[nodiscard]] const std::string& output() const { return settings_.output; }
+  [[nodiscard]] std::string history() const;
   Report& report() { return report_; }
 
   /// A positional input, under `--axes` and `--rename`. Its history is carried on.
@@ -52,8 +54,9 @@ class Session {
   std::vector<Dataset> read_all();
 
   /// `interpret(dataset)` for the file that an option names, or nothing if it names none. Errors name that file, and
-  /// as with `read`, a status in it is passed on. A model's history is part of how the result was made.
-  enum class History : std::uint8_t { dropped, carried };
+  /// as with `read`, a status in it is passed on. A model's history is part of how the result was made. So is
+  /// that of a training that is resumed, which gets a new status. Of a checkpoint, both are passed over.
+  enum class History : std::uint8_t { dropped, carried, resumed, passed_over };
   template <class Interpret>
   auto read_file(const std::string& source, const Interpret& interpret, History history = History::dropped) {
     std::optional<std::decay_t<decltype(interpret(Dataset{}))>> result;
@@ -62,6 +65,9 @@ class Session {
                [&] { result = interpret(read_source(source, {}, history)); });
     return result;
   }
+
+  /// For a tool that applies a model to a table or a grid: fails unless it has a model and one of those.
+  void require_points(const std::string& model, bool has_grid, const std::string& trainer) const;
 
   /// Computes the result while writing it, with its history.
   void write(Dataset dataset);

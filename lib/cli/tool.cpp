@@ -113,7 +113,7 @@ void require_input_count(Inputs wanted, Names& inputs) {
   if (wanted == Inputs::one && inputs.size() > 1) fail_usage("takes one input, but got: {}", listing(inputs));
   if (wanted == Inputs::two && inputs.size() == 1) inputs.insert(inputs.begin(), "-");
   if (wanted == Inputs::two && inputs.size() != 2) fail_usage("takes an input and a reference (see --help)");
-  if (wanted != Inputs::none && inputs.empty()) inputs.emplace_back("-");
+  if (wanted >= Inputs::one && inputs.empty()) inputs.emplace_back("-");
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ struct Option {
   bool recorded = true;  ///< Whether it shapes the result, and so belongs in the history.
 };
 
-enum class Inputs : std::uint8_t { none, one, two, many };
+enum class Inputs : std::uint8_t { none, optional, one, two, many };
 
 /// What goes to standard output when no format is named.
 enum class Output : std::uint8_t {
