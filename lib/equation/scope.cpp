@@ -97,12 +97,14 @@ void Scope::declare(const Statement& statement) {
 
 void Scope::find_fields(const Statement& statement, const Names& columns) {
   const std::vector<Token>& tokens = statement.tokens;
+  const Names arguments = statement_keyword(statement) == "let" ? abbreviations.at(tokens[1].text).parameters : Names();
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (tokens[i].kind != TokenKind::name || tokens[i + 1].is("(")) continue;
     const auto [base, axes] = split_derivative(tokens[i].text);
     const bool is_operand = i >= 2 && (tokens[i - 2].is("D") || tokens[i - 2].is("fraclap")) && tokens[i - 1].is("(") &&
                             tokens[i + 1].is(",");
-    const bool is_free = !contains(claimed_, base) && !is_coordinate(base) && !contains(fields, base) && base != "pi";
+    const bool is_free = !contains(claimed_, base) && !is_coordinate(base) && !contains(fields, base) &&
+                         !contains(arguments, base) && base != "pi";
     if (is_free && (!axes.empty() || is_operand || contains(columns, base))) fields.push_back(base);
   }
 }

@@ -12,7 +12,8 @@ struct Group {
   Formulas formulas;
   std::optional<equation::Condition> place;  ///< None for the equations.
   bool is_handover = false;
-  Vector sizes = {};  ///< What a residual is measured against.
+  Vector least_sizes = {};  ///< Unknowns that shrink must not make a statement count without limit.
+  Vector sizes = {};        ///< What a residual is measured against.
 };
 
 /// How well a solution keeps the statements of a group, relative to their sizes.

@@ -109,16 +109,19 @@ void solve_with_data(Run& run, Model& model, double tolerance) {
   equation::Estimates estimates{{}, solution.coefficients, errors.joint};
   for (const equation::Unknown& unknown : model.layout.problem.unknowns) estimates.names.push_back(unknown.name);
   for (Index p = 0; p < errors.joint.size(); ++p) {
-    // The decay alone holds a coefficient whose error grows as that fades.
-    if (errors.loose[p] > 5 * errors.joint[p]) estimates.errors[p] = infinity;
+    // The decay alone holds a coefficient whose error grows as that fades. A small value with a larger error is a
+    // finding, unless the error would change the equations themselves.
+    const double harmless = std::max(std::abs(solution.coefficients[p]), 0.3 * solution.coefficient_scales[p]);
+    if (has_errors(solution) && !(errors.loose[p] <= 5 * errors.joint[p] && errors.reported[p] < harmless))
+      estimates.errors[p] = infinity;
   }
-  if (!errors.joint.hasNaN()) estimates.check_separation(errors.alone, run.report);
+  if (has_errors(solution)) estimates.check_separation(errors.alone, run.report);
   // What the estimates still moved in the last rounds is an error too.
   const Vector drift = solution.coefficients - history[history.size() - std::min<std::size_t>(history.size(), 9)];
   model.errors =
       estimates.errors.array().isInf().select(infinity, (errors.reported.cwiseAbs2() + drift.cwiseAbs2()).cwiseSqrt());
 
-  if (errors.joint.hasNaN())
+  if (!has_errors(solution) && !estimates.names.empty())
     run.report.note("the standard errors need a network of at most {} weights", most_weights_for_errors);
   if (!trainer.data().orthogonal_pairs().empty())
     run.report.note("orthogonal over the data: {}", join(trainer.data().orthogonal_pairs()));

@@ -3,6 +3,7 @@
 #include <backsolve/pinn/start.hpp>
 #include <backsolve/pinn/sudden_start.hpp>
 #include <backsolve/pinn/support.hpp>
+#include <backsolve/pinn/verdict.hpp>
 
 namespace backsolve::pinn {
 namespace {
@@ -131,7 +132,7 @@ void guess_unknowns(Run& run, Solution& solution) {
     const Index output = std::ssize(run.task.layout.fields()) - 1 - (fields.weights.size() - 1 - i) / last_size;
     if (output < 0 || run.task.observes(output)) loss.low[i] = loss.high[i] = x[i];
   }
-  // Sparse data gives poor derivatives, and least squares then shrinks a coefficient. A guess of the user's stays.
+  // A guess of the user's stays.
   const Index first = solution.start_of(solution.networks.size());
   for (Index p = 0; p < solution.coefficients.size(); ++p) {
     if (run.task.layout.problem.unknowns[p].guess) loss.low[first + p] = loss.high[first + p] = x[first + p];
@@ -141,7 +142,33 @@ void guess_unknowns(Run& run, Solution& solution) {
   Vector r = loss.residuals(x);
   for (int i = 0; i < 12 && x.size() <= 6000 && marquardt.step(loss, x, r); ++i) {
   }
-  solution.assign(x);
+  // A coefficient on its bound has often switched its term off, and could not come back.
+  const auto is_inside = x.array() > loss.low.array() && x.array() < loss.high.array();
+  solution.assign(is_inside.select(x, x + 0.1 * (solution.variables() - x)));
+}
+
+/// Trains briefly from one start after another, until one explains the data, and keeps the best. Sparse data gives poor
+/// derivatives, so the fitted unknowns can be far off, and the later starts are multiples of the balanced ones.
+void choose_start(Run& run, Model& model) {
+  const Window balanced = model.windows[0];
+  const double reserve = std::exchange(run.budget.reserve, 0.5);
+  guess_unknowns(run, model.windows[0].solution);
+  double best = infinity;
+  for (const double factor : {0.0, 1.0, 10.0, 0.1, -1.0, 100.0, 0.01}) {
+    std::vector<Window> trial{factor == 0 ? model.windows[0] : balanced};
+    Vector& coefficients = trial[0].solution.coefficients;
+    for (Index p = 0; p < coefficients.size() && factor != 0; ++p) {
+      const equation::Unknown& unknown = model.layout.problem.unknowns[p];
+      const double value = factor * coefficients[p];
+      if (!unknown.guess && value > unknown.bounds.low && value < unknown.bounds.high) coefficients[p] = value;
+    }
+    if (factor != 0 && factor != 1 && coefficients == balanced.solution.coefficients) continue;
+    Trainer(run, trial[0], nullptr).train(1e-3, 12);
+    const double score = trial[0].misfit + 0.1 * std::min(1.0, distance_from_solution(run, trial, 0).size);
+    if (score < 0.8 * best) std::tie(best, model.windows) = std::pair(score, trial);
+    if (best < 1.5 * allowed_misfits(run.task, model).maxCoeff() || run.must_stop()) break;
+  }
+  run.budget.reserve = reserve;
 }
 
 }  // namespace
@@ -173,7 +200,7 @@ Model first_model(Run& run) {
   }
   scale_by_balance(task, window.solution);
   map_arguments(task, window.solution);
-  if (!task.data.empty()) guess_unknowns(run, window.solution);
+  if (!task.data.empty()) choose_start(run, model);
   return model;
 }
 

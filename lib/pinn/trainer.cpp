@@ -120,7 +120,8 @@ bool Trainer::reweigh() {
           printable(group.place ? group.text : run_.task.layout.problem.equations[k].text));
     }
     scales = scales.cwiseMin(sizes.coefficients);
-    const Vector wanted = sizes.weights();
+    if (group.sizes.size() == 0) group.least_sizes = (scales.size() > 0 ? 1e-3 : 0) * sizes.weights();
+    const Vector wanted = sizes.weights().cwiseMax(group.least_sizes);
     if (group.sizes.size() > 0 && !has_changed &&
         wanted.cwiseQuotient(group.sizes).array().log().abs().maxCoeff() < 0.7)
       continue;

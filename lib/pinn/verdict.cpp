@@ -35,10 +35,7 @@ void judge_data(const Run& run, const Model& model) {
     const double scale = window.solution.fields().scales[own.field];
     run.report.note("{} of {}, missed by {:.3g} in the root mean square", counted(own.values.size(), "value"), name,
                     misfits[g] * scale);
-    if (model.plain_noise.size() != misfits.size()) continue;
-    // With few rows, the plain fit knows little of the noise.
-    const double allowed = 1.4 + 10 / std::sqrt(static_cast<double>(own.values.size()));
-    if (misfits[g] > std::max(allowed * model.plain_noise[g], 0.01))
+    if (misfits[g] > allowed_misfits(run.task, model)[g])
       run.report.doubt(
           fmt::format("the equations leave {:.2g} of {} unexplained, and a fit without them {:.2g}; they may be wrong, "
                       "or need a better guess or more time",
@@ -55,6 +52,16 @@ double total_misfit(const std::vector<Window>& windows) {
   for (const Window& window : windows)
     sum += window.misfit < infinity || windows.size() == 1 ? square(window.misfit) : 0;
   return std::sqrt(sum);
+}
+
+Vector allowed_misfits(const Task& task, const Model& model) {
+  Vector allowed = Vector::Constant(std::ssize(task.data), infinity);
+  for (Index g = 0; g < allowed.size() && model.plain_noise.size() == allowed.size(); ++g) {
+    // With few rows, the plain fit knows little of the noise.
+    const double margin = 1.4 + 10 / std::sqrt(static_cast<double>(task.data[g].values.size()));
+    allowed[g] = std::max(margin * model.plain_noise[g], 0.01);
+  }
+  return allowed;
 }
 
 Distance distance_from_solution(const Run& run, const std::vector<Window>& windows, std::size_t window) {

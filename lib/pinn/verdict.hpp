@@ -19,6 +19,9 @@ struct Distance {
 inline constexpr double far_distance = 0.05;
 Distance distance_from_solution(const Run& run, const std::vector<Window>& windows, std::size_t window);
 
+/// For each observed field, the largest misfit to the data that is taken for noise.
+Vector allowed_misfits(const Task& task, const Model& model);
+
 /// Writes the summary, and doubts a result that is far from a solution or from the data.
 void give_verdict(const Run& run, const Model& model, double tolerance);
 
