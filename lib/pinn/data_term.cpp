@@ -47,7 +47,10 @@ std::vector<Index> nearest_neighbours(const Matrix& all) {
 }  // namespace
 
 DataTerm::DataTerm(const Task& task, bool with_physics)
-    : task_(task), field_weights_(Vector::Ones(std::ssize(task.data))) {
+    : task_(task),
+      holds_out_(!with_physics &&
+                 std::ranges::all_of(task.data, [](const Observed& each) { return each.values.size() >= 80; })),
+      field_weights_(Vector::Ones(std::ssize(task.data))) {
   const Layout& layout = task.layout;
   for (const Observed& each : task.data)
     fields_.emplace_back(Expressions{Expression::leaf(Kind::field, layout.fields()[each.field])}, layout);
@@ -77,18 +80,27 @@ DataTerm::DataTerm(const Task& task, bool with_physics)
 }
 
 std::vector<Rows> DataTerm::measurements(const Solution& solution, Index count) const {
+  return rows_of(holds_out_ ? Part::trained : Part::all, solution, count);
+}
+
+std::vector<Rows> DataTerm::trial_rows(const Solution& solution, Index count) const {
+  return rows_of(holds_out_ ? Part::held_out : Part::all, solution, count);
+}
+
+std::vector<Rows> DataTerm::rows_of(Part part, const Solution& solution, Index count) const {
   std::vector<Rows> all;
   const double share = std::min(1.0, static_cast<double>(count) / static_cast<double>(task_.data_rows()));
   double total = 0;
   for (std::size_t g = 0; g < fields_.size(); ++g) {
     const Observed& own = task_.data[g];
     const Index size = own.values.size();
-    const Index used = std::min(size, std::max<Index>(200, std::lround(share * static_cast<double>(size))));
-    total += static_cast<double>(used);
-    all.push_back(
-        {&fields_[g], own.points.topRows(used),
-         own.weights.head(used) * (field_weights_[static_cast<Index>(g)] / solution.fields().scales[own.field]),
-         own.values.head(used)});
+    const Index used = std::min(size, std::max<Index>(1000, std::lround(share * static_cast<double>(size))));
+    const Index held = part == Part::all ? 0 : std::min<Index>(size / 8, 500);
+    const auto rows = part == Part::held_out ? Eigen::seqN(0, held) : Eigen::seqN(held, used - held);
+    total += static_cast<double>(rows.size());
+    all.push_back({&fields_[g], own.points(rows, Eigen::indexing::all),
+                   own.weights(rows) * (field_weights_[static_cast<Index>(g)] / solution.fields().scales[own.field]),
+                   own.values(rows)});
   }
   for (Rows& rows : all) rows.weights /= std::sqrt(total);
   return all;
@@ -110,7 +122,7 @@ std::vector<Rows> DataTerm::orthogonality(const Solution& solution) const {
 }
 
 Vector DataTerm::misfits(const Solution& solution, Index count) const {
-  const std::vector<Rows> rows = measurements(solution, count);
+  const std::vector<Rows> rows = rows_of(Part::all, solution, count);
   Vector all(rows.size());
   for (Index g = 0; g < all.size(); ++g) {
     const Index used = rows[g].points.rows();

@@ -8,12 +8,16 @@ namespace backsolve::pinn {
 /// The rows of the loss that lie at the data.
 class DataTerm {
  public:
-  /// Without `with_physics` there are the measurements alone.
+  /// Without `with_physics` there are the measurements alone, and if they are many, some are held out to judge by.
   DataTerm(const Task& task, bool with_physics);
 
   /// A group for each observed field, from the first `count` of all their rows. The sum of squares is a mean, in which
   /// each field counts by its noise, and the noisiest in units of its scale.
   [[nodiscard]] std::vector<Rows> measurements(const Solution& solution, Index count) const;
+
+  /// The same for the rows to judge a solution by.
+  [[nodiscard]] std::vector<Rows> trial_rows(const Solution& solution, Index count) const;
+  [[nodiscard]] bool holds_out() const { return holds_out_; }
 
   /// Keeps each unknown function orthogonal, over the data, to the terms with a coefficient that it could imitate.
   [[nodiscard]] std::vector<Rows> orthogonality(const Solution& solution) const;
@@ -35,7 +39,11 @@ class DataTerm {
     std::size_t network;
   };
 
+  enum class Part : std::uint8_t { all, trained, held_out };
+  [[nodiscard]] std::vector<Rows> rows_of(Part part, const Solution& solution, Index count) const;
+
   const Task& task_;
+  bool holds_out_;
   std::vector<Formulas> fields_;
   std::vector<std::vector<Index>> neighbours_;  // of each field's first rows
   Vector field_weights_;

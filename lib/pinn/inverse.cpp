@@ -88,6 +88,8 @@ void solve_with_data(Run& run, Model& model, double tolerance) {
     if (has_errors(solution)) run.budget.set_aside(2 * square(size) * (rows + size));
     outer();
   };
+  const Index most_weights =
+      std::min(most_adapted_weights, model.layout.text.empty() ? 400 + 2 * run.task.data_rows() : most_adapted_weights);
   double last = infinity;
   int strains = 0;
   for (Vector before = solution.coefficients;; before = solution.coefficients) {
@@ -96,13 +98,13 @@ void solve_with_data(Run& run, Model& model, double tolerance) {
     if (outcome != Trainer::Outcome::stalled) break;
     if (trainer.take_more_data()) continue;
     if (distance_from_solution(run, model.windows, 0).size > 0.005 && trainer.stress_equations()) {
-      if (trainer.best().physics > 0.3 * trainer.best().data && ++strains % 2 == 0) trainer.widen(most_adapted_weights);
+      if (trainer.best().physics > 0.3 * trainer.best().data && ++strains % 2 == 0) trainer.widen(most_weights);
       continue;
     }
     const bool has_moved = ((solution.coefficients - before).cwiseAbs().array() > 0.3 * errors.reported.array()).any();
     const double cost = trainer.best().data + trainer.best().physics;
     if (cost > 0.9 * std::exchange(last, cost) && !has_moved) break;
-    if (!trainer.widen(most_adapted_weights) && !has_moved) break;
+    if (!trainer.widen(most_weights) && !has_moved) break;
   }
   run.after_round = outer;
 

@@ -24,11 +24,12 @@ Trainer::Trainer(Run& run, Window& window, const Solution* previous, bool with_p
       optimiser_(run.options.optimiser.value_or(
           window.solution.size() > most_weights_for_marquardt ? Optimiser::lbfgs : Optimiser::levenberg_marquardt)),
       collocation_(run.task.layout, window.solution, previous),
-      data_(run.task, with_physics),
+      data_(run.task, with_physics && !run.task.layout.text.empty()),
       current_(window.solution),
       learning_rate_(run.options.learning_rate),
       decays_(current_.networks.size()) {
   if (!with_physics) collocation_.groups.clear();
+  if (collocation_.groups.empty() && window.rounds == 0) decays_[0] = 0.03 / static_cast<double>(window.data_rows);
   gaps_.resize(collocation_.groups.size());
   marquardt_.damping = window.damping;
 }
@@ -53,10 +54,10 @@ Assessment Trainer::assess(const Solution& solution) {
     found.misfit += found.groups[g].mean_square;
   }
   const Vector x = solution.variables();
-  found.data = Loss(solution, data_.measurements(solution, window_.data_rows), run_.budget).residuals(x).squaredNorm();
+  found.data = Loss(solution, data_.trial_rows(solution, window_.data_rows), run_.budget).residuals(x).squaredNorm();
   found.physics += square(window_.physics_weight) *
                    Loss(solution, data_.orthogonality(solution), run_.budget).residuals(x).squaredNorm();
-  found.cost = found.physics + found.data + decay_of(solution).dot(x.cwiseAbs2());
+  found.cost = found.physics + found.data + (data_.holds_out() ? 0 : decay_of(solution).dot(x.cwiseAbs2()));
   if (std::isnan(found.cost)) found.cost = infinity;
   found.misfit = std::sqrt(found.misfit + found.data);
   return found;
@@ -181,11 +182,13 @@ void Trainer::update_decay(Loss& loss, const Vector& x) {
   // What neighbours have in common is not noise, and must not be smoothed away as if it were.
   const double correlation = data_.correlation(current_);
   const double variance =
-      std::pow(1 - std::min(1.0, 1.3 * correlation), 4) * misfit / std::max(rows - freedom_, 0.1 * rows);
+      std::pow(1 - std::min(1.0, 1.3 * correlation), 4) * misfit / std::max(rows - freedom_, 0.02 * rows);
   for (std::size_t n = 0; n < decays_.size(); ++n) {
     const Vector& weights = current_.networks[n].layers.weights;
     const double settled = std::min(freedom_, static_cast<double>(weights.size()));
-    decays_[n] = variance * settled / std::max(weights.squaredNorm(), settled);
+    // With no equation to hold it, a network that is let go at once runs through every point, and then sees no noise.
+    const double least = collocation_.groups.empty() ? decays_[n] / (1 + 3 * std::exp(8 * correlation)) : 0;
+    decays_[n] = std::max(least, variance * settled / std::max(weights.squaredNorm(), settled));
   }
 }
 
