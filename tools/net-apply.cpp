@@ -26,7 +26,8 @@ g_supported is 1 where the data had arguments nearby, and 0 where g is a guess.)
   tool.option("--grid", "NAME=FIRST:LAST:STEP,...", grid, parse_grid,
               "Evaluate on this grid of all the inputs, or of a function's arguments.");
   tool.list("--derivative", "NAME", options.derivatives, std::identity(),
-            "Add a derivative, such as u_xx; x,x gives that of every field. Repeat it for more.");
+            "Add a derivative, such as u_xx, or g_u of a learned function; x,x gives that of every field. Repeat it "
+            "for more.");
   tool.flag("--residual", options.residual,
             "Add each equation's left side minus its right: residual, or residual_1 and so on.");
   tool.option("--function", "NAME", options.function,

@@ -20,7 +20,7 @@ Scales, weights, points, the network's size and the windows in time adapt, unles
 after a fixed amount of arithmetic, which takes about half a minute on two cores. --max-seconds and --iterations replace that limit.
 
 The result is a model for net-apply, with the table parameter, estimate, std. The status is 3 if it is far from a solution, the equations do not explain
-the data, or the data cannot determine a coefficient. SIGINT or SIGTERM ends the training: the best model so far is written with status 3, and the same command continues it.)",
+the data, or the data cannot determine a coefficient. SIGINT or SIGTERM ends the training: the status is 3, the best model so far is written unless it would replace a file, and the same command continues from the checkpoint.)",
                   .inputs = cli::Inputs::optional,
                   .output = cli::Output::model,
                   .examples = {{"A forward problem", "pinn-train -f burgers.pde --max-seconds 2 -o pinn.h5"},

@@ -77,15 +77,21 @@ nn::Surroundings Checkpoints::begin(Session& session) {
 }
 
 void Checkpoints::finish(Session& session, const Dataset& model) const {
-  const bool is_interrupted = first_signal_time != 0;
-  if (is_interrupted) {
-    session.report().doubt(path_.empty() ? "a signal ended the training early; continue it with --resume"
-                                         : "a signal ended the training early; the same command continues it");
-    if (!path_.empty()) write_checkpoint(path_, session, model);
+  if (first_signal_time == 0) {
+    session.write(model);
+    std::error_code ignored;
+    fs::remove(path_, ignored);
+    return;
   }
-  session.write(model);
-  std::error_code ignored;
-  if (!is_interrupted) fs::remove(path_, ignored);
+  if (!path_.empty()) write_checkpoint(path_, session, model);
+  const bool keeps_old = !path_.empty() && session.output() != "-" && fs::is_regular_file(session.output()) &&
+                         fs::file_size(session.output()) > 0;
+  session.report().doubt(path_.empty() ? "a signal ended the training early; continue it with --resume"
+                                       : "a signal ended the training early; the same command continues it");
+  if (keeps_old)
+    session.report().note("{} is left as it was, and the model so far is {}", io::display_name(session.output()),
+                          io::display_name(path_));
+  if (!keeps_old) session.write(model);
 }
 
 }  // namespace backsolve::cli

@@ -13,7 +13,7 @@ class Checkpoints {
   /// Fails at once if the named checkpoint cannot be written. From now on, SIGINT and SIGTERM only ask the training to
   /// end; a later one ends the process.
   nn::Surroundings begin(Session& session);
-  /// Writes the result. The checkpoint then goes, unless the run was interrupted.
+  /// Writes the result. The checkpoint then goes. An interrupted run keeps it, and replaces no earlier result.
   void finish(Session& session, const Dataset& model) const;
 
  private:

@@ -108,7 +108,19 @@ Matrix Domain::scatter(const std::map<char, double>& place, Index count, std::si
 
 Matrix Domain::interior(Index count, std::size_t draw) const { return scatter({}, count, draw); }
 
-bool Domain::walk_out(Vector& point, const Vector& direction) const {
+Vector Domain::outwards(const Vector& point, const Vector& reach, std::size_t region) const {
+  const auto level = [&](const Vector& at) {
+    return evaluate_scalars(regions_, region_count_, {at.data(), coordinates_.size()})[region];
+  };
+  Vector direction(point.size());
+  for (Index d = 0; d < point.size(); ++d) {
+    const Vector step = 1e-6 * reach[d] * Vector::Unit(point.size(), d);
+    direction[d] = reach[d] * (level(point + step) - level(point - step));
+  }
+  return direction;
+}
+
+bool Domain::walk_out(Vector& point, const Vector& direction, bool to_edge) const {
   double reach = infinity;
   Index side = 0;
   for (Index d = 0; d < point.size(); ++d) {
@@ -128,7 +140,7 @@ bool Domain::walk_out(Vector& point, const Vector& direction) const {
   }
   point += reach * direction;
   point[side] = direction[side] > 0 ? ranges_[side].high : ranges_[side].low;
-  return !ranges_[side].periodic;
+  return !ranges_[side].periodic && !to_edge;
 }
 
 Vector Domain::widths() const {
@@ -164,9 +176,16 @@ Matrix Domain::scattered_at(const Condition& condition, Index count, std::size_t
     Vector point = points.row(i);
     Vector direction = reach;
     for (double& part : direction) part *= random.normal();
-    if (walk_out(point, direction)) points.row(found++) = point;
+    // Every other ray aims at an edge, since a small hole would get few.
+    if (region_count_ > 0 && (i % 2 == 1 || condition.on_edge)) {
+      const Vector aimed = outwards(point, reach, static_cast<std::size_t>(i / 2) % region_count_);
+      if (aimed.allFinite() && !aimed.isZero(0)) direction = aimed;
+    }
+    if (walk_out(point, direction, condition.on_edge)) points.row(found++) = point;
   }
-  if (found == 0) fail("'{}' has no boundary, since space is periodic", printable(condition.text));
+  if (found == 0)
+    fail("'{}' has no {}", printable(condition.text),
+         condition.on_edge ? "edge within the ranges" : "boundary, since space is periodic");
   return points.topRows(found);
 }
 

@@ -35,8 +35,11 @@ class Domain {
   [[nodiscard]] Vector movable(const Condition& condition) const;
   [[nodiscard]] bool contains(const Vector& point) const;
   [[nodiscard]] Matrix scatter(const std::map<char, double>& place, Index count, std::size_t draw) const;
-  /// Walks from a point along a direction to the boundary; false if it leaves through a periodic side.
-  bool walk_out(Vector& point, const Vector& direction) const;
+  /// The direction in which one region's level rises fastest, in a box of sides `reach`.
+  [[nodiscard]] Vector outwards(const Vector& point, const Vector& reach, std::size_t region) const;
+  /// Walks from a point along a direction to the boundary. False if it leaves through a periodic side, or through any
+  /// side when only an edge will do.
+  bool walk_out(Vector& point, const Vector& direction, bool to_edge) const;
 
   std::string coordinates_;
   std::vector<CoordinateRange> ranges_;

@@ -21,6 +21,20 @@ Expression fractional(const Cursor& cursor, const Token& at, const std::string& 
   return Expression::make(Kind::fractional, {operand, order}, name, axes);
 }
 
+/// Fails where the derivative would hold a delta function, which no tool could see.
+Expression smooth_derivative(const Cursor& cursor, const Token& place, const Expression& formula, char coordinate) {
+  for (const Expression& jump : find_parts(
+           formula, [](const Expression& part) { return part.kind() == Kind::function && part.name() == "sign"; })) {
+    const Expression& level = jump.operands()[0];
+    const Expression height = without(partial_derivative(formula, jump), {function("abs", level), level});
+    if (total_derivative(level, coordinate).number() != 0 && height.number() != 0)
+      cursor.fail_at(place,
+                     "this is the derivative of a jump; round that off, as with tanh(s/0.002) for sign(s), or sqrt(s^2 "
+                     "+ 1e-6) for abs(s)");
+  }
+  return total_derivative(formula, coordinate);
+}
+
 }  // namespace
 
 Expression FormulaParser::formula(Cursor& cursor) {
@@ -125,7 +139,7 @@ Expression FormulaParser::named(Cursor& cursor, const Token& name) {
   } else {
     cursor.fail_at(name, fmt::format("'{0}' has no value; give it one with 'let {0} = ...'", base));
   }
-  for (const char axis : axes) value = total_derivative(value, axis);
+  for (const char axis : axes) value = smooth_derivative(cursor, name, value, axis);
   return value;
 }
 
@@ -141,7 +155,7 @@ Expression FormulaParser::derivative(Cursor& cursor) {
     const Expression order = has_order ? formula(cursor) : 1;
     const double times = order.number().value_or(-1);
     if (times >= 0 && times <= highest_order && times == std::round(times)) {
-      for (int i = 0; i < static_cast<int>(times); ++i) result = total_derivative(result, axis[0]);
+      for (int i = 0; i < static_cast<int>(times); ++i) result = smooth_derivative(cursor, start, result, axis[0]);
     } else {
       result = fractional(cursor, start, "D", result, order, axis);
     }

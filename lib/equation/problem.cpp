@@ -18,6 +18,9 @@ class ProblemParser {
     if (problem_.equations.empty()) fail_usage("there is no equation; give one with -e 'u_t = ...' or -f FILE");
     for (const Equation& equation : problem_.equations) add_free_names(equation.residual);
     for (const Equation& condition : problem_.conditions) add_free_names(condition.residual);
+    if (problem_.regions.empty() && std::ranges::any_of(problem_.conditions, &Condition::on_edge))
+      fail_usage(
+          "'at edge' is the edge of an 'inside' region, and there is none; the faces of the ranges are 'at boundary'");
     problem_.unknown_functions = scope_.functions;
     problem_.fields = scope_.fields;
     std::erase_if(problem_.fields, [&](const std::string& name) { return contains(scope_.inputs, name); });
@@ -62,8 +65,9 @@ class ProblemParser {
       return;
     }
     for (bool more = true; more; more = cursor.accept(",")) {
-      if (cursor.accept("boundary")) {
+      if (cursor.peek().is("boundary") || cursor.peek().is("edge")) {
         condition.on_boundary = true;
+        condition.on_edge = cursor.take().is("edge");
         continue;
       }
       if (!scope_.is_coordinate(cursor.peek().text)) cursor.fail_expecting("a coordinate or 'boundary'");

@@ -16,6 +16,7 @@ struct Equation {
 struct Condition : Equation {
   std::map<char, double> place;  ///< Fixed coordinates.
   bool on_boundary = false;      ///< The whole boundary in space.
+  bool on_edge = false;          ///< Of that, only the edges of the regions.
 };
 
 struct CoordinateRange : Interval {

@@ -24,7 +24,7 @@ struct Output {
 /// What to compute, from which columns.
 struct Plan {
   Layout layout;
-  std::vector<Solution> windows;
+  std::vector<Window> windows;
   std::vector<Output> outputs = {};
   bool is_bounded = true;
 };
@@ -61,7 +61,26 @@ Output field_output(const Layout& layout, const std::string& field, const Names&
   return output;
 }
 
+/// `g_uu`, if the text is such a derivative of the call by its arguments.
+std::optional<Output> call_derivative(const Layout& layout, const Expression& call, const std::string& text) {
+  if (!text.starts_with(call.name() + "_") || text.size() > call.name().size() + 9) return std::nullopt;
+  const Names& arguments = layout.problem.unknown_functions.at(call.name());
+  std::string axes;
+  for (std::string rest = text.substr(call.name().size() + 1); !rest.empty();) {
+    const auto next = std::ranges::find_if(arguments, [&](const std::string& name) { return rest.starts_with(name); });
+    if (next == arguments.end())
+      fail_usage("--derivative: the arguments of {} are {}", call.name(), listing(arguments));
+    axes += static_cast<char>('a' + (next - arguments.begin()));
+    rest.erase(0, next->size());
+  }
+  return Output{text, "", {Expression::make(Kind::call, call.operands(), call.name(), axes)}};
+}
+
 void add_derivative(Plan& plan, const std::string& text) {
+  for (const std::string& function : plan.layout.functions()) {
+    if (const auto output = call_derivative(plan.layout, plan.layout.calls(function).front(), text))
+      return plan.outputs.push_back(*output);
+  }
   Names fields = whole_fields(plan.layout);
   Names along = split(text, ',');
   if (along.size() == 1 && !contains(plan.layout.inputs, along[0])) {  // u_xx, or xx
@@ -89,12 +108,11 @@ void add_function(Plan& plan, const Model& model, const Expression& call) {
 
 Plan field_plan(const Model& model, const ApplyOptions& options) {
   const Layout& layout = model.layout;
-  Plan plan{layout, {}};
+  Plan plan{layout, model.windows};
   plan.is_bounded = !layout.text.empty();
   if (const std::size_t time = layout.letters.find('t');
       plan.is_bounded && time != std::string::npos)  // a march may have ended early
     plan.layout.problem.ranges.at('t').high = model.windows.back().solution.fields().inputs[time].high;
-  for (const Window& window : model.windows) plan.windows.push_back(window.solution);
   for (const std::string& field : whole_fields(layout)) plan.outputs.push_back(field_output(layout, field, {}));
   for (const std::string& text : options.derivatives) add_derivative(plan, text);
   for (const std::string& function : layout.functions()) add_function(plan, model, layout.calls(function).front());
@@ -117,9 +135,8 @@ Plan function_plan(const Model& model, const ApplyOptions& options) {
   if (!functions.contains(options.function))
     fail_usage("--function: the model has {}",
                functions.empty() ? "no unknown function" : listing(model.layout.functions()));
-  if (options.residual || !options.derivatives.empty())
-    fail_usage("--residual and --derivative are of the fields, and need {}", listing(model.layout.inputs));
-  Plan plan{model.layout, {model.windows[0].solution}};
+  if (options.residual) fail_usage("--residual is of the fields, and needs {}", listing(model.layout.inputs));
+  Plan plan{model.layout, model.windows};
   plan.is_bounded = false;
   Layout& layout = plan.layout;
   layout.inputs = functions.at(options.function);
@@ -133,7 +150,14 @@ Plan function_plan(const Model& model, const ApplyOptions& options) {
                                  : field < layout.fields().size()   ? layout.field_units[field]
                                                                     : "");
   }
-  add_function(plan, model, Expression::make(Kind::call, layout.coordinates(), options.function));
+  const Expression call = Expression::make(Kind::call, layout.coordinates(), options.function);
+  add_function(plan, model, call);
+  for (const std::string& text : options.derivatives) {
+    const auto output = call_derivative(layout, call, text);
+    if (!output)
+      fail_usage("--derivative: only those of {0} can be given here, such as {0}_{1}", call.name(), layout.inputs[0]);
+    plan.outputs.push_back(*output);
+  }
   return plan;
 }
 
@@ -162,10 +186,13 @@ class Evaluation {
     Matrix points(count, columns_.size());
     for (Index d = 0; d < points.cols(); ++d)
       points.col(d) = read_column(columns_[d], first, count, plan.layout.input_units[d]);
-    const std::vector<std::vector<Index>> rows = rows_by_window(points);
-    Matrix values = Matrix::Constant(points.rows(), formulas_.size(), missing);
-    for (std::size_t w = 0; w < rows.size(); ++w)
-      values(rows[w], Eigen::indexing::all) = formulas_.at(plan.windows[w], points(rows[w], Eigen::indexing::all));
+    Matrix values = formulas_.at(plan.windows, points);
+    const Layout& layout = plan.layout;
+    const auto is_out = plan.is_bounded ? equation::outside(layout.problem, layout.letters, points, 0.01)
+                                        : points.col(0).array().isInf().eval();
+    for (Index i = 0; i < points.rows(); ++i) {
+      if (is_out[i] || points.row(i).hasNaN()) values.row(i).setConstant(missing);
+    }
     std::vector<Array> arrays;
     Index column = 0;
     for (const Output& output : plan.outputs) {
@@ -180,7 +207,7 @@ class Evaluation {
         arrays.push_back(Array::of(std::span(own.data(), count)));
       }
     }
-    if (first >= seen_) std::tie(seen_, outside) = std::pair(first + count, outside + slab_outside_);
+    if (first >= seen_) std::tie(seen_, outside) = std::pair(first + count, outside + is_out.count());
     return arrays;
   }
 
@@ -194,27 +221,9 @@ class Evaluation {
     return all;
   }
 
-  /// Rows that lack an input, or lie outside the domain, are in none.
-  std::vector<std::vector<Index>> rows_by_window(const Matrix& points) {
-    const Layout& layout = plan.layout;
-    Eigen::Array<bool, -1, 1> is_out = Eigen::Array<bool, -1, 1>::Constant(points.rows(), false);
-    if (plan.is_bounded) is_out = equation::outside(layout.problem, layout.letters, points, 0.01);
-    const auto time = static_cast<Index>(plan.windows.size() > 1 ? layout.letters.find('t') : 0);
-    std::vector<std::vector<Index>> rows(plan.windows.size());
-    for (Index i = 0; i < points.rows(); ++i) {
-      const auto window = std::partition_point(plan.windows.begin(), plan.windows.end() - 1, [&](const Solution& each) {
-        return each.fields().inputs[time].high < points(i, time);
-      });
-      if (!is_out[i] && !points.row(i).hasNaN()) rows[window - plan.windows.begin()].push_back(i);
-    }
-    slab_outside_ = is_out.count();
-    return rows;
-  }
-
   Formulas formulas_;
   std::vector<Variable> columns_;
   std::size_t seen_ = 0;
-  std::size_t slab_outside_ = 0;
 };
 
 Dataset with_outputs(const Points& points, Plan plan, Report& report) {

@@ -4,7 +4,6 @@
 namespace backsolve::pinn {
 namespace {
 
-using equation::Expression;
 using equation::Expressions;
 
 constexpr Index pool_factor = 8;

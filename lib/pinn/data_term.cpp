@@ -68,13 +68,12 @@ DataTerm::DataTerm(const Task& task, bool with_physics)
           const Expression by_call = partial_derivative(residual, call);
           if (by_call.number() == 0) continue;
           is_matched = by_coefficient.number() != 0 && follows_from(by_coefficient / by_call, call, layout);
-          if (is_matched && !pair) pair = {{{call}, layout}, {{by_call, by_coefficient}, layout}, n + 1};
+          if (is_matched && !pair)
+            pair = {{{call}, layout}, {{by_call, by_coefficient}, layout}, n + 1, coefficient.name()};
         }
         imitates &= is_matched;
       }
-      if (!imitates || !pair) continue;
-      pairs_.push_back(*pair);
-      pair_names_.push_back(fmt::format("{} to the term of {}", functions[n], coefficient.name()));
+      if (imitates && pair) pairs_.push_back(*pair);
     }
   }
 }
@@ -119,6 +118,13 @@ std::vector<Rows> DataTerm::orthogonality(const Solution& solution) const {
                      Matrix::Zero(points.rows(), 1), true});
   }
   return all;
+}
+
+Names DataTerm::orthogonal_pairs() const {
+  Names names;
+  for (const Pair& pair : pairs_)
+    names.push_back(fmt::format("{} to the term of {}", task_.layout.functions()[pair.network - 1], pair.coefficient));
+  return names;
 }
 
 Vector DataTerm::misfits(const Solution& solution, Index count) const {

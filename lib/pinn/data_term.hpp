@@ -22,7 +22,10 @@ class DataTerm {
   /// Keeps each unknown function orthogonal, over the data, to the terms with a coefficient that it could imitate.
   [[nodiscard]] std::vector<Rows> orthogonality(const Solution& solution) const;
   /// "g to the term of a", for each.
-  [[nodiscard]] const Names& orthogonal_pairs() const { return pair_names_; }
+  [[nodiscard]] Names orthogonal_pairs() const;
+  [[nodiscard]] bool is_set_by_orthogonality(const std::string& coefficient) const {
+    return std::ranges::count(pairs_, coefficient, &Pair::coefficient) > 0;
+  }
 
   /// For each observed field, the root mean square of what the solution leaves, over the field's scale.
   [[nodiscard]] Vector misfits(const Solution& solution, Index count) const;
@@ -37,6 +40,7 @@ class DataTerm {
     Formulas function;  // g
     Formulas factors;   // the slopes of a statement by g and by the coefficient
     std::size_t network;
+    std::string coefficient;
   };
 
   enum class Part : std::uint8_t { all, trained, held_out };
@@ -48,7 +52,6 @@ class DataTerm {
   std::vector<std::vector<Index>> neighbours_;  // of each field's first rows
   Vector field_weights_;
   std::vector<Pair> pairs_;
-  Names pair_names_;
 };
 
 }  // namespace backsolve::pinn

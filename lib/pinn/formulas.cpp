@@ -22,6 +22,7 @@ void collect_readings(const Expression& formula, Expressions& found) {
 Formulas::Formulas(const Expressions& formulas, const Layout& layout)
     : size_(std::ssize(formulas)),
       coordinate_count_(layout.letters.size()),
+      time_(layout.letters.find('t')),
       values_({}, {}, {}),
       values_and_slopes_(values_) {
   const Expressions coefficients = layout.coefficients();
@@ -153,6 +154,21 @@ Matrix Formulas::at(const Solution& solution, const Matrix& points, bool with_sl
         std::copy_n(batch.result(k), std::min(Index{batch_size}, points.rows() - first), &values(first, k));
     }
   });
+  return values;
+}
+
+Matrix Formulas::at(const std::vector<Window>& windows, const Matrix& points) const {
+  if (windows.size() == 1) return at(windows[0].solution, points);
+  std::vector<std::vector<Index>> rows(windows.size());
+  for (Index i = 0; i < points.rows(); ++i) {
+    const auto is_over = [&](const Window& each) {
+      return each.solution.fields().inputs[time_].high < points(i, static_cast<Index>(time_));
+    };
+    rows[std::partition_point(windows.begin(), windows.end() - 1, is_over) - windows.begin()].push_back(i);
+  }
+  Matrix values(points.rows(), size_);
+  for (std::size_t w = 0; w < rows.size(); ++w)
+    values(rows[w], Eigen::indexing::all) = at(windows[w].solution, points(rows[w], Eigen::indexing::all));
   return values;
 }
 

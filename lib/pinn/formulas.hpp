@@ -24,6 +24,9 @@ class Formulas {
   /// (points, formulas), and on request a further column for each slope.
   [[nodiscard]] Matrix at(const Solution& solution, const Matrix& points, bool with_slopes = false) const;
 
+  /// Each point in its own window of time.
+  [[nodiscard]] Matrix at(const std::vector<Window>& windows, const Matrix& points) const;
+
   /// About what one point costs, in operations of a matrix product.
   [[nodiscard]] double operations(const Solution& solution) const;
 
@@ -64,6 +67,7 @@ class Formulas {
 
   Index size_;
   std::size_t coordinate_count_;
+  std::size_t time_;
   std::vector<Site> sites_;        // each after those that its arguments need
   std::vector<Reading> readings_;  // the symbols are the coordinates, and then these
   std::vector<Slope> slopes_;

@@ -1,5 +1,6 @@
 #include <backsolve/equation/coefficients.hpp>
 #include <backsolve/pinn/inverse.hpp>
+#include <backsolve/pinn/rivals.hpp>
 #include <backsolve/pinn/verdict.hpp>
 
 #include <Eigen/LU>
@@ -75,6 +76,7 @@ Errors standard_errors(const Run& run, Trainer& trainer, const Window& window) {
 void solve_with_data(Run& run, Model& model, double tolerance) {
   Window& window = model.windows[0];
   const Solution& solution = window.solution;
+  const std::vector<Rival> rivals = find_rivals(run, window);
   Trainer trainer(run, window, nullptr);
   Errors errors;
   std::vector<Vector> history;
@@ -116,6 +118,10 @@ void solve_with_data(Run& run, Model& model, double tolerance) {
     const double harmless = std::max(std::abs(solution.coefficients[p]), 0.3 * solution.coefficient_scales[p]);
     if (has_errors(solution) && !(errors.loose[p] <= 5 * errors.joint[p] && errors.reported[p] < harmless))
       estimates.errors[p] = infinity;
+  }
+  for (const Rival& rival : rivals) {
+    if (refutes(rival, run.task, solution, errors.reported[rival.coefficient], trainer.freedom()))
+      estimates.errors[rival.coefficient] = infinity;
   }
   if (has_errors(solution)) estimates.check_separation(errors.alone, run.report);
   // What the estimates still moved in the last rounds is an error too.

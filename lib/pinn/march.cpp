@@ -1,5 +1,6 @@
 #include <backsolve/pinn/march.hpp>
 #include <backsolve/pinn/posedness.hpp>
+#include <backsolve/pinn/settling.hpp>
 #include <backsolve/pinn/verdict.hpp>
 
 namespace backsolve::pinn {
@@ -23,27 +24,30 @@ class March {
         adapts_(can_march(run.task) && !run.options.windows) {}
 
   void solve() {
-    if (!can_march(run_.task)) {
-      improve(0, tolerance_);
-      return;
-    }
-    bool goes_on = cover(std::max(tolerance_, rough_misfit));
-    for (int idle = 0; goes_on && idle < 2 && total_misfit(windows_) > tolerance_;) {
+    Settling settling(run_.task.layout);
+    const std::function<void()> outer = run_.after_round;
+    run_.after_round = [&] {
+      if (windows_.size() == 1 && (!can_march(run_.task) || has_ended())) settling.record(windows_, windows_[0].misfit);
+      outer();
+    };
+    if (!can_march(run_.task)) improve(0, tolerance_);
+    bool goes_on = can_march(run_.task) && cover(std::max(tolerance_, rough_misfit));
+    for (int idle = 0; goes_on;) {
       const double start = total_misfit(windows_);
       const std::size_t count = windows_.size();
-      goes_on = sweep(windows_.size() == 1 ? tolerance_ : std::max(tolerance_, start / 5));
+      settling.record(windows_, start);
+      if (idle == 2 || start <= tolerance_) break;
+      goes_on = sweep(count == 1 ? tolerance_ : std::max(tolerance_, start / 5));
       idle = total_misfit(windows_) < 0.7 * start || windows_.size() > count ? 0 : idle + 1;
     }
-    const double horizon = whole().low + std::log(far_distance / total_misfit(windows_)) / growth_;
-    if (growth_ > 0 && horizon < whole().high)
-      run_.report.doubt(
-          fmt::format("errors grow so fast in this problem that the solution holds only up to about t = {:.2g}",
-                      std::max(horizon, whole().low)));
+    run_.after_round = outer;
+    settling.judge(run_.report);
   }
 
  private:
   [[nodiscard]] Interval whole() const { return run_.task.layout.problem.ranges.at('t'); }
   nn::InputRange& range_of(Window& window) const { return window.solution.fields().inputs[time_]; }
+  [[nodiscard]] bool has_ended() const { return range_of(windows_.back()).high == whole().high; }
   [[nodiscard]] const Solution* before(std::size_t w) const { return w == 0 ? nullptr : &windows_[w - 1].solution; }
   [[nodiscard]] double distance(std::size_t w) const { return distance_from_solution(run_, windows_, w).size; }
 
@@ -85,7 +89,6 @@ class March {
 
   /// Adds windows until they reach the end of time. False if they do not.
   bool cover(double goal) {
-    const auto has_ended = [&] { return range_of(windows_.back()).high == whole().high; };
     double length = std::min(range_of(windows_.back()).width(),
                              whole().width() / static_cast<double>(run_.options.windows.value_or(1)));
     const bool is_begun = windows_.back().misfit < infinity && distance(windows_.size() - 1) < far_distance;
@@ -99,14 +102,11 @@ class March {
 
   /// False if the run cannot go on.
   bool sweep(double goal) {
-    const double start = total_misfit(windows_);
     const double each = goal / std::sqrt(static_cast<double>(windows_.size()));
     for (std::size_t w = 0; w < windows_.size(); ++w) {
       // A window that no longer follows on is of another solution, and so are all after it.
       if (w > 0 && distance(w) > 2 * far_distance && adapts_) {
-        const double time = range_of(windows_[w]).low;
-        run_.report.detail("the solution has changed from t = {:.6g} on", time);
-        growth_ = std::log(2 * far_distance / start) / (time - whole().low);
+        run_.report.detail("the solution has changed from t = {:.6g} on", range_of(windows_[w]).low);
         windows_.erase(windows_.begin() + static_cast<std::ptrdiff_t>(w), windows_.end());
         return cover(each);
       }
@@ -152,7 +152,6 @@ class March {
   double tolerance_;
   std::size_t time_;
   bool adapts_;
-  double growth_ = 0;  // the rate at which errors were last seen to grow
 };
 
 }  // namespace

@@ -19,6 +19,12 @@ Expressions Layout::coordinates() const {
   return list;
 }
 
+Expressions Layout::field_values() const {
+  Expressions list;
+  for (const std::string& name : fields()) list.push_back(Expression::leaf(Kind::field, name));
+  return list;
+}
+
 Expressions Layout::coefficients() const {
   Expressions list;
   for (const equation::Unknown& each : problem.unknowns) list.push_back(Expression::leaf(Kind::coefficient, each.name));
@@ -30,6 +36,10 @@ Expressions Layout::residuals() const {
   for (const equation::Equation& each : problem.equations) list.push_back(each.residual);
   for (const equation::Equation& each : problem.conditions) list.push_back(each.residual);
   return list;
+}
+
+bool Layout::holds(const Expression& part) const {
+  return std::ranges::any_of(residuals(), [&](const Expression& each) { return equation::holds(each, {part}); });
 }
 
 Expressions Layout::calls(const std::string& function) const {

@@ -19,9 +19,12 @@ struct Layout {
   [[nodiscard]] const Names& fields() const { return problem.fields; }
   [[nodiscard]] Names functions() const;
   [[nodiscard]] equation::Expressions coordinates() const;
+  [[nodiscard]] equation::Expressions field_values() const;
   [[nodiscard]] equation::Expressions coefficients() const;
   /// Of the equations, and then of the conditions.
   [[nodiscard]] equation::Expressions residuals() const;
+  /// Whether any of those has this part.
+  [[nodiscard]] bool holds(const equation::Expression& part) const;
   /// The distinct uses of an unknown function, without their derivatives.
   [[nodiscard]] equation::Expressions calls(const std::string& function) const;
 };

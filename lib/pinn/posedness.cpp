@@ -2,7 +2,7 @@
 #include <backsolve/equation/domain.hpp>
 #include <backsolve/pinn/posedness.hpp>
 
-#include <bit>
+#include <set>
 
 namespace backsolve::pinn {
 namespace {
@@ -33,18 +33,46 @@ int system_order(const equation::Problem& problem, char coordinate) {
   return best.back();
 }
 
+/// A formula at one end of a coordinate, with every other leaf at a value that is not special.
+double value_at(const Expression& formula, char coordinate, double end, double others = 0.371) {
+  const auto value_of = [&](const Expression& part) -> std::optional<Expression> {
+    if (part.kind() == Kind::coordinate && part.name()[0] == coordinate) return end;
+    return !part.operands().empty() || part.number() ? std::nullopt : std::optional<Expression>(others);
+  };
+  return substitute(formula, value_of).number().value_or(1);
+}
+
+/// For pure transport of one field at a speed that depends on this coordinate alone: whether it flows in at each end.
+std::optional<std::array<bool, 2>> inflows(const Layout& layout, char coordinate) {
+  const equation::Problem& problem = layout.problem;
+  if (problem.fields.size() > 1 || coordinate == 't' || system_order(problem, 't') != 1 ||
+      system_order(problem, coordinate) != 1)
+    return std::nullopt;
+  const auto slope = [&](char axis) {
+    return partial_derivative(problem.equations[0].residual, Expression::leaf(Kind::field, problem.fields[0], {axis}));
+  };
+  const Expression speed = slope(coordinate) / slope('t');
+  const Interval& range = problem.ranges.at(coordinate);
+  if (value_at(speed, coordinate, range.low) != value_at(speed, coordinate, range.low, -0.73) ||
+      value_at(speed, coordinate, range.high) != value_at(speed, coordinate, range.high, -0.73))
+    return std::nullopt;
+  return std::array{value_at(speed, coordinate, range.low) > 0, value_at(speed, coordinate, range.high) < 0};
+}
+
+/// What a condition fixes: its derivatives in time say nothing more on a wall.
+std::string subject_of(const Condition& condition) {
+  Names parts;
+  for (const Expression& leaf : field_leaves(condition.residual)) {
+    std::string axes = leaf.axes();
+    if (!condition.place.contains('t')) std::erase(axes, 't');
+    parts.push_back(leaf.name() + " " + axes);
+  }
+  return parts.size() == 1 ? parts[0] : condition.residual.text();
+}
+
 /// The equations that are singular at one end of a coordinate, as on a polar axis, where they need no condition.
 int singular_equations(const Layout& layout, char coordinate, double end) {
-  const auto at_end = [&](const Expression& formula) {
-    return substitute(formula,
-                      [&](const Expression& part) -> std::optional<Expression> {
-                        if (part.kind() == Kind::coordinate && part.name()[0] == coordinate) return end;
-                        if (!part.operands().empty() || part.number()) return std::nullopt;
-                        return 0.371;  // any value that is not special
-                      })
-        .number()
-        .value_or(1);
-  };
+  const auto at_end = [&](const Expression& formula) { return value_at(formula, coordinate, end); };
   int count = 0;
   for (const equation::Equation& each : layout.problem.equations) {
     const Expressions leaves = field_leaves(each.residual);
@@ -61,17 +89,38 @@ void require_conditions_along(const Layout& layout, char coordinate) {
   const equation::Problem& problem = layout.problem;
   const equation::CoordinateRange& range = problem.ranges.at(coordinate);
   const int order = system_order(problem, coordinate);
+  if (range.periodic) return;
   std::vector<Condition> given;
-  int count = 0;
+  std::set<std::pair<double, std::string>> subjects;  // at each place
   for (const Condition& each : problem.conditions) {
-    const int own = each.on_boundary ? (each.place.empty() && equation::is_space(coordinate) ? 2 : 0)
-                                     : int{each.place.size() == 1 && each.place.contains(coordinate)};
-    if (own > 0) given.push_back(each);
-    count += own;
+    const bool is_all_round = each.on_boundary && each.place.empty() && equation::is_space(coordinate);
+    if (!is_all_round && (each.on_boundary || each.place.size() > 1 || !each.place.contains(coordinate))) continue;
+    given.push_back(each);
+    for (const double end : {range.low, range.high})
+      subjects.emplace(is_all_round ? end : each.place.at(coordinate),
+                       subject_of(each) + (each.on_edge ? " edge" : ""));
   }
-  const int singular =
-      singular_equations(layout, coordinate, range.low) + singular_equations(layout, coordinate, range.high);
-  if (range.periodic || count + singular * ((order + 1) / 2) >= order) return;
+  const auto count = static_cast<int>(subjects.size());
+  const auto has_one_at = [&](double end) {
+    return std::ranges::count(subjects, end, &std::pair<double, std::string>::first) > 0;
+  };
+  // In a partial equation, it also matters where they stand.
+  const auto flows_in = inflows(layout, coordinate);
+  const bool spreads =
+      coordinate != 't' && problem.fields.size() == 1 && order > 1 &&
+      std::ranges::count_if(layout.letters, [&](char letter) { return system_order(problem, letter) > 0; }) > 1;
+  int singular = 0;
+  for (const std::size_t side : {0, 1}) {
+    const double end = side == 0 ? range.low : range.high;
+    singular += singular_equations(layout, coordinate, end);
+    if ((flows_in ? flows_in->at(side) : spreads) && !has_one_at(end) &&
+        singular_equations(layout, coordinate, end) == 0)
+      refuse(
+          "{0} {1} = {2:.6g} has no condition; add one such as '{3} = ... at {1} = {2:.6g}', declare the range "
+          "periodic, or give data",
+          flows_in ? "the inflow at" : "the end", coordinate, end, problem.fields[0]);
+  }
+  if (flows_in || count + singular * ((order + 1) / 2) >= order) return;
 
   // The example is of the field that has the fewest conditions for its order.
   std::string example;
@@ -140,8 +189,7 @@ void require_supported(const Layout& layout, bool has_data) {
   const Expressions coefficients = layout.coefficients();
   for (const Expression& coefficient : coefficients) {
     unknowns.push_back(coefficient.name());
-    if (std::ranges::none_of(residuals, [&](const Expression& each) { return holds(each, {coefficient}); }))
-      refuse("the unknown {} is in no equation", coefficient.name());
+    if (!layout.holds(coefficient)) refuse("the unknown {} is in no equation", coefficient.name());
   }
   if (!has_data && !unknowns.empty()) {
     refuse(
@@ -150,13 +198,22 @@ void require_supported(const Layout& layout, bool has_data) {
         listing(unknowns), unknowns.size() > 1 ? "are" : "is", unknowns[0]);
   }
   for (const equation::Equation& each : layout.problem.equations) {
-    Expressions own = coefficients;  // those of this equation alone
-    std::erase_if(own, [&](const Expression& coefficient) {
-      return std::ranges::count_if(residuals, [&](const Expression& other) { return holds(other, {coefficient}); }) > 1;
+    // The unknowns that no other statement holds.
+    Expressions own = find_parts(each.residual, [](const Expression& part) {
+      return part.kind() == Kind::coefficient || part.kind() == Kind::call;
+    });
+    std::erase_if(own, [&](const Expression& unknown) {
+      const auto is_same = [&](const Expression& part) {
+        return part.kind() == unknown.kind() && part.name() == unknown.name();
+      };
+      return std::ranges::count_if(residuals,
+                                   [&](const Expression& other) { return !find_parts(other, is_same).empty(); }) > 1;
     });
     if (without(each.residual, own).number() == 0)
-      refuse("every term of '{}' has an unknown factor, so any multiple of them fits; give one a value with 'let'",
-             printable(each.text));
+      refuse(
+          "every term of '{}' has an unknown factor, so any multiple of them fits; give one a value with 'let', or add "
+          "a condition that fixes its size",
+          printable(each.text));
   }
 }
 
@@ -179,11 +236,11 @@ void require_conditions(const Layout& layout, Report& report) {
   if (!problem.regions.empty() && std::ranges::none_of(problem.conditions, &Condition::on_boundary) &&
       std::ranges::any_of(layout.letters,
                           [&](char letter) { return equation::is_space(letter) && system_order(problem, letter) > 1; }))
-    refuse("the edge of the region has no condition; add one such as '{} = 0 at boundary'", problem.fields[0]);
+    refuse("the edge of the region has no condition; add one such as '{} = 0 at edge'", problem.fields[0]);
 
   for (const std::string& field : problem.fields) {
     const Expression value = Expression::leaf(Kind::field, field);
-    if (std::ranges::any_of(layout.residuals(), [&](const Expression& each) { return holds(each, {value}); })) continue;
+    if (layout.holds(value)) continue;
     Names corner;
     for (const char letter : layout.letters) {
       if (letter != 't' || layout.letters.size() == 1)

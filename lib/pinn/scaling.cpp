@@ -23,8 +23,9 @@ class Balance {
   Balance(const Task& task, Solution& solution)
       : layout_(task.layout), solution_(solution), collocation_(layout_, solution, nullptr) {
     for (const Group& group : collocation_.groups)
-      points_.push_back(group.place || task.data.empty() ? collocation_.sample(group, probe_count)
-                                                         : task.data_points(probe_count));
+      points_.push_back(group.place || task.data.empty()
+                            ? collocation_.sample(group, (group.place ? 4 : 1) * probe_count)
+                            : task.data_points(probe_count));
   }
 
   /// For each statement, all its terms together.
@@ -32,8 +33,12 @@ class Balance {
     std::vector<double> all;
     for (std::size_t g = 0; g < points_.size(); ++g) {
       const Sizes sizes = sizes_of(collocation_.groups[g].formulas, layout_, solution_, points_[g]);
-      for (const double each : (sizes.residuals + sizes.values).eval())
-        all.push_back(std::isfinite(each) ? each : infinity);
+      // A condition may be all but zero except in a narrow pulse.
+      const Vector peaks =
+          collocation_.groups[g].formulas.at(solution_, points_[g]).cwiseAbs().colwise().maxCoeff() / 3;
+      const Vector values =
+          collocation_.groups[g].place && peaks.allFinite() ? peaks.cwiseMax(sizes.values) : sizes.values;
+      for (const double each : (sizes.residuals + values).eval()) all.push_back(std::isfinite(each) ? each : infinity);
     }
     return as_vector(all);
   }

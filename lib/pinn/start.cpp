@@ -166,7 +166,7 @@ void choose_start(Run& run, Model& model) {
     Trainer(run, trial[0], nullptr).train(1e-3, 12);
     const double score = trial[0].misfit + 0.1 * std::min(1.0, distance_from_solution(run, trial, 0).size);
     if (score < 0.8 * best) std::tie(best, model.windows) = std::pair(score, trial);
-    if (best < 1.5 * allowed_misfits(run.task, model).maxCoeff() || run.must_stop()) break;
+    if (best < std::min(0.2, 1.5 * allowed_misfits(run.task, model).maxCoeff()) || run.must_stop()) break;
   }
   run.budget.reserve = reserve;
 }
@@ -192,8 +192,13 @@ Model first_model(Run& run) {
     }
     run.budget.reserve = reserve;
     const auto rows = static_cast<double>(window.data_rows);
-    model.plain_noise =
-        plain.data().misfits(window.solution, window.data_rows) * rows / std::max(rows - plain.freedom(), 1.0);
+    const Vector misfits = plain.data().misfits(window.solution, window.data_rows);
+    // A fit that runs through most of the points has not seen the noise.
+    model.plain_noise = misfits * rows / (rows - plain.freedom());
+    if (plain.freedom() > 0.55 * rows) model.plain_noise.setConstant(infinity);
+    // One that has found no signal has let its weights decay, and could not recover.
+    Random random(run.options.seed, "revival");
+    if (misfits.minCoeff() > 0.5) window.solution.fields().randomise(random);
     if (!run.options.points) window.points = usual_points(task.layout, window.solution);
     window.physics_weight = 0.125;
     window.damping = std::max(window.damping, 1e-4);

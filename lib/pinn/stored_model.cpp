@@ -162,7 +162,9 @@ Model read_model(const Dataset& file) {
     model.errors = get_matrix(file, "std", count, 1, false);
   }
   const Matrix training = get_matrix(file, "training", std::ssize(networks), 6, false);
-  if (!(training.rightCols(5).array() >= 0 && training.rightCols(5).array() < 1e15).all()) damaged("training");
+  if (!(training.rightCols(5).array() >= 0 && training.rightCols(5).array() < infinity).all() ||
+      training.rightCols(3).maxCoeff() > 1e15)
+    damaged("training");
   for (Index w = 0; w < training.rows(); ++w) {
     solution.fields() = networks[w];
     model.windows.push_back({solution, training(w, 0), training(w, 1), training(w, 2),

@@ -35,6 +35,35 @@ std::map<std::string, Expression> first_state(const Layout& layout) {
   return state;
 }
 
+/// The formula with the first state in the place of the fields. Derivatives in time stay.
+Expression with_state(const Expression& formula, const std::map<std::string, Expression>& state) {
+  return substitute(formula, [&](const Expression& part) -> std::optional<Expression> {
+    if (part.kind() != Kind::field || !state.contains(part.name()) || part.axes().find('t') != std::string::npos)
+      return std::nullopt;
+    Expression value = state.at(part.name());
+    for (const char letter : part.axes()) value = total_derivative(value, letter);
+    return value;
+  });
+}
+
+/// Whether diffusion would flatten some detail of the first state within a small part of the range.
+bool has_fine_detail(const Layout& layout, const Collocation& collocation, const Solution& solution) {
+  if (!layout.problem.complex_fields.empty()) return false;
+  const Group& equations = collocation.groups[0];
+  Matrix points = collocation.sample(equations, 4096);
+  const Sizes sizes = sizes_of(equations.formulas, layout, solution, points.topRows(64));
+  points.col(static_cast<Index>(layout.letters.find('t'))).setConstant(layout.problem.ranges.at('t').low);
+  for (Index k = 0; k < equations.formulas.size(); ++k) {
+    const Expression& residual = layout.problem.equations[k].residual;
+    equation::Expressions second = field_leaves(residual);
+    std::erase_if(second, [](const Expression& leaf) { return leaf.axes().size() != 2 || leaf.axes()[0] == 't'; });
+    const Expression diffusion =
+        with_state(residual, first_state(layout)) - with_state(without(residual, second), first_state(layout));
+    if (Formulas({diffusion}, layout).at(solution, points).cwiseAbs().maxCoeff() > 8 * sizes.weights()[k]) return true;
+  }
+  return false;
+}
+
 bool has_jump(const Layout& layout, const Collocation& collocation, const Solution& solution) {
   const std::map<std::string, Expression> state = first_state(layout);
   for (const auto& [name, formula] : state) {
@@ -45,14 +74,7 @@ bool has_jump(const Layout& layout, const Collocation& collocation, const Soluti
   }
   for (const Group& group : collocation.groups) {
     if (!group.place || group.place->place.contains('t')) continue;
-    const Expression at_start =
-        substitute(group.place->residual, [&](const Expression& part) -> std::optional<Expression> {
-          if (part.kind() != Kind::field || !state.contains(part.name()) || part.axes().find('t') != std::string::npos)
-            return std::nullopt;
-          Expression value = state.at(part.name());
-          for (const char letter : part.axes()) value = total_derivative(value, letter);
-          return value;
-        });
+    const Expression at_start = with_state(group.place->residual, state);
     if (has_kind(at_start, {Kind::field})) continue;
     Matrix points = collocation.sample(group, 64);
     const double size = sizes_of(group.formulas, layout, solution, points).weights()[0];
@@ -70,12 +92,13 @@ void allow_for_sudden_start(const Task& task, Solution& solution) {
   Solution scaled = solution;
   scale_by_balance(task, scaled);
   const Collocation collocation(layout, scaled, nullptr);
-  if (!has_jump(layout, collocation, scaled)) return;
+  const bool jumps = has_jump(layout, collocation, scaled);
+  if (!jumps && !has_fine_detail(layout, collocation, scaled)) return;
   const Sizes sizes =
       sizes_of(collocation.groups[0].formulas, layout, scaled, collocation.sample(collocation.groups[0], 64));
   const double share = sizes.leading.cwiseQuotient(sizes.weights()).minCoeff();
   nn::InputRange& time = solution.fields().inputs[layout.letters.find('t')];
-  const double lead = earliest_share * std::clamp(share, 1e-6, 1.0) * time.width();
+  const double lead = (jumps ? earliest_share : 100 * earliest_share) * std::clamp(share, 1e-6, 1.0) * time.width();
   if (lead > 1e-12 * std::abs(time.low)) time.origin = time.low - lead;
 }
 

@@ -32,7 +32,9 @@ std::string mismatch(const Model& stored, const Task& task, const TrainOptions& 
   const auto ends = [](const auto& range) {
     return std::tuple(range.first, range.second.low, range.second.high, range.second.periodic);
   };
-  const auto place = [](const equation::Condition& each) { return std::pair(each.place, each.on_boundary); };
+  const auto place = [](const equation::Condition& each) {
+    return std::tuple(each.place, each.on_boundary, each.on_edge);
+  };
   const auto bounds = [](const equation::Unknown& each) {
     return std::tuple(each.name, each.bounds.low, each.bounds.high, each.guess);
   };

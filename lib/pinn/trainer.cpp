@@ -47,8 +47,8 @@ Vector Trainer::decay_of(const Solution& solution) const {
   return decay;
 }
 
-Assessment Trainer::assess(const Solution& solution) {
-  Assessment found{collocation_.check(solution, run_.budget)};
+Assessment Trainer::assess(const Solution& solution, double freedom) {
+  Assessment found{collocation_.check(solution, run_.budget), freedom};
   for (std::size_t g = 0; g < found.groups.size(); ++g) {
     found.physics += square(weight_of(g)) * found.groups[g].mean_square;
     found.misfit += found.groups[g].mean_square;
@@ -57,7 +57,10 @@ Assessment Trainer::assess(const Solution& solution) {
   found.data = Loss(solution, data_.trial_rows(solution, window_.data_rows), run_.budget).residuals(x).squaredNorm();
   found.physics += square(window_.physics_weight) *
                    Loss(solution, data_.orthogonality(solution), run_.budget).residuals(x).squaredNorm();
-  found.cost = found.physics + found.data + (data_.holds_out() ? 0 : decay_of(solution).dot(x.cwiseAbs2()));
+  // A few rows that are held out can favour a wilder fit by chance.
+  const double penalty = data_.holds_out() ? found.data * freedom / static_cast<double>(window_.data_rows)
+                                           : decay_of(solution).dot(x.cwiseAbs2());
+  found.cost = found.physics + found.data + penalty;
   if (std::isnan(found.cost)) found.cost = infinity;
   found.misfit = std::sqrt(found.misfit + found.data);
   return found;
@@ -77,6 +80,10 @@ Loss Trainer::make_loss(const Solution& solution) {
   Loss loss(solution, std::move(rows), run_.budget);
   loss.decay = decay_of(solution);
   bound_coefficients(run_.task.layout, solution, loss);
+  if (held_coefficient) {
+    const Index own = solution.start_of(solution.networks.size()) + *held_coefficient;
+    loss.low[own] = loss.high[own] = solution.variables()[own];
+  }
   return loss;
 }
 
@@ -88,10 +95,8 @@ Loss Trainer::loss_at_best() {
 bool Trainer::rescale_fields() {
   if (collocation_.groups.empty() || !(best_.cost < infinity)) return false;
   const Layout& layout = run_.task.layout;
-  equation::Expressions leaves;
-  for (const std::string& field : layout.fields())
-    leaves.push_back(equation::Expression::leaf(equation::Kind::field, field));
-  const Matrix values = Formulas(leaves, layout).at(window_.solution, collocation_.sample(collocation_.groups[0], 256));
+  const Matrix values =
+      Formulas(layout.field_values(), layout).at(window_.solution, collocation_.sample(collocation_.groups[0], 256));
   nn::ScaledNetwork& fields = window_.solution.fields();
   Vector reaches = (values.rowwise() - fields.offsets.transpose()).cwiseAbs().colwise().maxCoeff();
   share_between_parts(layout, reaches);
@@ -236,8 +241,8 @@ Trainer::Outcome Trainer::train(double tolerance, std::size_t most_rounds) {
   std::vector<double> gains;  // the logarithm of the factor by which each round has lowered what can be lowered
   for (std::size_t round = 0;; ++round) {
     collocation_.refresh(window_.points, run_.options.seed % 9973 * 64 + ++window_.rounds);
-    if (reweigh() && best_.cost < infinity) best_ = assess(window_.solution);
-    Assessment fresh = assess(current_);
+    if (reweigh() && best_.cost < infinity) best_ = assess(window_.solution, best_.freedom);
+    Assessment fresh = assess(current_, freedom_);
     add_points(fresh);
     const double noise_share =
         collocation_.groups.empty() ? 0.2 : std::max(0.02, 10 / static_cast<double>(window_.data_rows + 10));
@@ -253,7 +258,7 @@ Trainer::Outcome Trainer::train(double tolerance, std::size_t most_rounds) {
       window_.solution = current_;
     } else if (!(fresh.cost < 1e4 * best_.cost)) {
       current_ = window_.solution;
-      window_.damping = marquardt_.damping *= 30;
+      window_.damping = marquardt_.damping = std::min(30 * marquardt_.damping, 1e6);
       assess(current_);
     }
     window_.misfit = best_.misfit;
@@ -281,8 +286,7 @@ bool Trainer::widen(Index most_weights) {
     nn::ScaledNetwork& network = wider.networks[n];
     const Index width = network.hidden().front();
     const bool is_set = !(n == 0 ? run_.options.layers : run_.options.function_layers).empty();
-    if (!is_set && (n == 0 || width < 16))
-      network.widen(std::max(width + 2, std::lround(1.25 * static_cast<double>(width))), random);
+    if (!is_set && (n == 0 || width < 16)) network.widen(width + std::max<Index>(2, (width + 2) / 4), random);
   }
   if (wider.size() == current_.size() || (run_.options.layers.empty() && wider.fields().size() > most_weights))
     return false;

@@ -26,6 +26,7 @@ struct Run {
 /// How a solution does on fresh points. Sums of squares are as the loss weighs them.
 struct Assessment {
   std::vector<Misses> groups;
+  double freedom = 0;
   double physics = 0;
   double data = 0;
   double cost = infinity;  ///< With the decay of the weights.
@@ -60,11 +61,13 @@ class Trainer {
   /// The loss at the best solution, on fresh points. Its first groups are the measurements.
   [[nodiscard]] Loss loss_at_best();
 
+  std::optional<Index> held_coefficient;
+
  private:
   [[nodiscard]] double weight_of(std::size_t group) const;
   [[nodiscard]] Vector decay_of(const Solution& solution) const;
   [[nodiscard]] Loss make_loss(const Solution& solution);
-  Assessment assess(const Solution& solution);
+  Assessment assess(const Solution& solution, double freedom = 0);
   /// True if the loss is no longer the same.
   bool reweigh();
   bool rescale_fields();

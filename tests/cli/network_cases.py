@@ -71,6 +71,18 @@ TUNED = {
     ),
     "heat flux in SI units": Case(f"{SLAB}; let k = 45; let q = 5e4", {"x": (0, 0.05), "t": (0, 600)}, heated_slab),
     "Schroedinger breather": Case(SCHROEDINGER, {"x": (-15, 15), "t": (0, pi / 2)}, breather, periodic="x"),
+    "flow round a hole": Case(
+        "let w = x + 0.09*x/(x^2 + y^2); u_xx + u_yy = 0; inside x^2 + y^2 > 0.09; x*u_x + y*u_y = 0 at edge;"
+        "u = w at x = -1; u = w at x = 1; u = w at y = -1; u = w at y = 1",
+        SQUARE,
+        lambda x, y: x + 0.09 * x / (x * x + y * y),
+        lambda x, y: x * x + y * y > 0.09,
+    ),
+    "a narrow pulse of heat": Case(
+        "u_t = 0.01*u_xx; u = exp(-((x - 3.3)/0.03)^2) at t = 0; u = 0 at boundary",
+        {"x": (0, 10), "t": (0, 1)},
+        lambda x, t: exp(-((x - 3.3) ** 2) / (9e-4 + 0.04 * t)) * sqrt(9e-4 / (9e-4 + 0.04 * t)),
+    ),
     "Lotka-Volterra, 6 cycles": Case(
         "u_t = 1.5*u - u*v; v_t = u*v - 3*v; u = 1 at t = 0; v = 1 at t = 0", {"t": (0, 20)}, prey
     ),

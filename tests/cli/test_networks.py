@@ -135,7 +135,8 @@ def test_a_conductivity_that_varies_in_space(run):
     x = np.random.default_rng(0).uniform(0, 1, 60)
     write_table("d.csv", x=x, u=np.log1p(x))
     run("pinn-train d.csv -e 'unknown k(x); D(k(x)*u_x, x) = 0; k(x)*u_x = 1 at x = 0; x in [0, 1.5]' -o m.h5")
-    values = applied(run, "--grid x=0.1:1.5:0.2")
+    values = applied(run, "--grid x=0.1:1.5:0.2 --derivative k_x")
+    assert abs(values["k_x"] - 1)[:5].max() < 0.01
     assert abs(values["k"] - 1 - values["x"])[:5].max() < 1e-3 and list(values["k_supported"]) == [1] * 5 + [0] * 3
 
 
@@ -201,6 +202,42 @@ def test_what_is_not_to_be_trusted(run):
     assert "cannot tell b, c apart" in doubt("decay.csv -e 'u_t = a*u + b + c'")
 
 
+def test_a_small_residual_is_not_taken_for_a_solution(run):
+    front = "u_t = 0.01*u_xx + u*(1 - u); x in [0, 10]; t in [0, 20]; u = 1/(1 + exp(4*(x - 2)))^2 at t = 0; u_x = 0 at boundary"
+    assert "far from" in run(f"pinn-train -e '{front}' --windows 1 --iterations 60 -o m.h5", 3).stderr
+    unstable = "u_t = 3*tanh(u - sin(t)) + cos(t); u = 0 at t = 0; t in [0, 12]"
+    assert "still change" in run(f"pinn-train -e '{unstable}' --windows 6 -o m.h5", 3).stderr
+    run("pinn-train -e 'u_t = u; u = 1 at t = 0; t in [0, 25]' --tolerance 1e-5 -o m.h5")
+    values = applied(run, "--grid t=0:25:5")
+    assert values["u"] == pytest.approx(exp(values["t"]), rel=0.01)
+
+
+def test_one_wave_cannot_tell_diffusion_from_decay(run):
+    random = np.random.default_rng(0)
+    x, t = random.uniform(0, 1, (2, 400))
+    write_table("d.csv", x=x, t=t, u=exp(-t) * sin(np.pi * x) + 0.002 * random.normal(size=400))
+    assert "the data cannot" in run("pinn-train d.csv -e 'u_t = a*u_xx - b*u' --iterations 200 -o m.h5", 3).stderr
+
+
+def test_few_points_tell_a_right_equation_from_a_wrong_one(run):
+    t = np.linspace(0, 5, 14)
+    write_table("d.csv", t=t, q=exp(-0.2 * t) * cos(2 * t) + 0.03 * np.random.default_rng(0).normal(size=14))
+    run("pinn-train d.csv -e 'q_tt + c*q_t + k*q = 0' -o m.h5")
+    found, std = estimates("m.h5")
+    assert (abs(found - [0.4, 4.04]) < 3 * std).all()
+    assert "unexplained" in run("pinn-train d.csv -e 'q_t = c' -o m.h5", 3).stderr
+    write_table("d.csv", t=np.arange(200), F=np.random.default_rng(0).normal(size=200))
+    assert "too rough" in run("pinn-train d.csv -e 'input F; u_t = F - u; u = 0 at t = 0' -o m.h5", 3).stderr
+
+
+def test_plain_fit_in_many_inputs_does_not_follow_the_noise(run):
+    random = np.random.default_rng(0)
+    inputs = dict(zip("abcde", random.uniform(0, 1, (5, 300)), strict=True))
+    write_table("d.csv", **inputs, y=sum(inputs.values()) + 0.3 * random.normal(size=300))
+    run("pinn-train d.csv -o m.h5")
+    assert rms(applied(run, "d.csv")["y"] - sum(inputs.values())) < 0.15
+
+
 def test_same_bytes_and_more_training(run):
     run(f"pinn-train -f {SHOCK} --iterations 80 -o a.h5; pinn-train -f {SHOCK} --iterations 80 > b.h5; cmp a.h5 b.h5")
     run(f"pinn-train -f {SHOCK} --iterations 40 --resume a.h5 -o b.h5")
@@ -211,6 +248,8 @@ def test_same_bytes_and_more_training(run):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_training_goes_on(run, stop):
     command = ["pinn-train", "-f", str(SHOCK), "-o", "m.h5"]
+    if stop != signal.SIGINT:
+        Path("m.h5").write_text("old")
     with subprocess.Popen(
         [*command, "--verbose", "--max-seconds", "200"], stderr=subprocess.PIPE, text=True
     ) as training:
@@ -221,7 +260,9 @@ def test_a_stopped_training_goes_on(run, stop):
         rest = training.stderr.read()
     if stop != signal.SIGKILL:
         assert training.returncode == 3 and "a signal ended" in rest
-        run("net-apply --model m.h5 --grid x=0.5,t=0.5 -o u.h5", 3)
+    if stop != signal.SIGINT:
+        assert Path("m.h5").read_text() == "old"
+    run(f"net-apply --model m.h5{'.checkpoint' * (stop != signal.SIGINT)} --grid x=0.5,t=0.5 -o u.h5", 3)
     assert "continues from" in run(" ".join([*command, "--iterations", "1"])).stderr
     assert read("m.h5", "training")[0, 0] < 2e-3 and not Path("m.h5.checkpoint").exists()
 
@@ -233,6 +274,11 @@ def test_refusals(run, refuses):
     box = "x in [0, 1]; t in [0, 1]"
     lacks(f"u_t = u_xx; {box}; u = 0 at boundary", "add one such as 'u = ... at t = 0'")
     lacks(f"u_t = u_xx; {box}; u = x at t = 0; u = 0 at x = 0", "add one such as 'u = ... at x = 1'")
+    lacks(f"u_t = u_xx; {box}; u = x at t = 0; u = 0 at x = 0; u_x = 1 at x = 0", "the end x = 1 has no condition")
+    lacks(f"u_t + u_x = 0; {box}; u = x at t = 0; u = 1 - t at x = 1", "the inflow at x = 0")
+    lacks("u_tt = -u; t in [0, 1]; u = 1 at t = 0; 2*u = 2 at t = 0", "needs 2 initial conditions in t and has 1")
+    lacks("D((2 + sign(x))*u_x, x) = 0; x in [-1, 1]; u = x at boundary", "derivative of a jump", 2)
+    lacks("u_xx = 0; x in [-1, 1]; u = x at edge", "there is none", 2)
     lacks(f"u_tt = u_xx; {box}; u = 0 at boundary; u = x at t = 0", "'u_t = ... at t = 0'")
     lacks("u_t = v; v_t = -u; t in [0, 1]; u = 1 at t = 0", "'v = ... at t = 0'")
     lacks("u_xx = 0; x in [0, 1]; u_x = 1 at boundary", "any constant can be added to u")
@@ -248,6 +294,7 @@ def test_refusals(run, refuses):
     refuses("pinn-train d.csv -e 'u_xx + u_yy = a; inside x^2 + y^2 < 1'", "(0.9, 0.9) lies outside the region")
     refuses("pinn-train d.csv -e 'w_xx + w_yy = a'", "no column 'w'")
     refuses("pinn-train d.csv -e 'a*u_xx + b*u_yy = 0'", "any multiple of them fits")
+    refuses("pinn-train d.csv -e 'unknown k(x); D(k(x)*u_x, x) = 0'", "any multiple of them fits")
     refuses("pinn-train", "needs an equation", 2)
 
     run(f"pinn-train -e '{DECAY}' --tolerance 1e-3 -o m.h5; gp-fit d.csv -o gp.h5; cp m.h5 broken.h5")

@@ -41,8 +41,8 @@ TEST_CASE("parse_problem: operators bind as in mathematics", "[vector]") {
 
 TEST_CASE("total_derivative: agrees with differences for every function") {
   for (const std::string name :
-       {"sin", "cos", "tan", "asin",  "acos", "atan", "sinh", "cosh", "tanh", "sech", "asinh", "atanh",
-        "exp", "log", "ln",  "log10", "sqrt", "erf",  "erfc", "abs",  "sign", "x^",   "1/",    "acosh(1 + x)*"}) {
+       {"sin", "cos", "tan", "asin",  "acos", "atan", "sinh", "cosh", "tanh", "sech", "asinh",        "atanh",
+        "exp", "log", "ln",  "log10", "sqrt", "erf",  "erfc", "abs",  "x^",   "1/",   "acosh(1 + x)*"}) {
     CAPTURE(name);
     const std::string formula = name + "(x*x/(1 + x))";
     CHECK(std::abs(value("D(" + formula + ", x)", 0.8) -
