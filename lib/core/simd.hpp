@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 
 /// Vector code that is chosen at run time, so that one build serves every node of a cluster.
 ///
@@ -25,6 +24,12 @@ struct PackOf {
   typedef T Type __attribute__((vector_size(bytes)));
 };
 
+/// g++ copies 32 bytes by `memcpy` in two halves through the stack, which stalls the load that follows.
+template <class P>
+struct [[gnu::packed, gnu::may_alias]] Unaligned {
+  P pack;
+};
+
 #ifdef __x86_64__
 template <class Kernel>
 [[gnu::target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma"), gnu::flatten]] void run_512(const Kernel& kernel) {
@@ -45,12 +50,12 @@ using Pack = typename simd_detail::PackOf<T, Width::bytes>::Type;
 
 template <class P, class T>
 [[gnu::always_inline]] inline void load(P& pack, const T* source) {
-  std::memcpy(&pack, source, sizeof(P));
+  pack = reinterpret_cast<const simd_detail::Unaligned<P>*>(source)->pack;
 }
 
 template <class P, class T>
 [[gnu::always_inline]] inline void store(const P& pack, T* destination) {
-  std::memcpy(destination, &pack, sizeof(P));
+  reinterpret_cast<simd_detail::Unaligned<P>*>(destination)->pack = pack;
 }
 
 /// 64, 32 or 16: the processor's widest register, capped by `BACKSOLVE_VECTOR_BYTES` where that is set.
