@@ -38,12 +38,14 @@ function(find_plain name header)
 endfunction()
 
 find_plain(Cairo cairo.h LIBRARIES cairo FOLDERS cairo)
+find_plain(Exif libexif/exif-data.h LIBRARIES exif)
 find_plain(Fftw fftw3.h LIBRARIES fftw3 fftw3f)
 find_plain(Nlopt nlopt.h LIBRARIES nlopt)
 find_plain(Png png.h LIBRARIES png)
 find_plain(Pugixml pugixml.hpp LIBRARIES pugixml)
 find_plain(Sndfile sndfile.h LIBRARIES sndfile)
 find_plain(Tiff tiffio.h LIBRARIES tiff)
+find_plain(TurboJpeg turbojpeg.h LIBRARIES turbojpeg)
 # The OpenMP build shares our threads, and stays on one inside our parallel loops.
 find_plain(OpenBlas cblas.h LIBRARIES openblas FOLDERS openblas-openmp openblas)
 # The shared HDF5 loads curl and TLS, which is half of a short run. Use the static one where it links without them.
@@ -82,7 +84,8 @@ set_source_files_properties(lib/cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS BACK
 set_source_files_properties(lib/cli/arguments.cpp lib/io/json.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(backsolve
   PUBLIC fmt::fmt Eigen3::Eigen OpenMP::OpenMP_CXX
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Fftw Hdf5 Nlopt OpenBlas Png Pugixml Sndfile Tiff ${CMAKE_DL_LIBS})
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Exif Fftw Hdf5 Nlopt OpenBlas Png Pugixml Sndfile Tiff TurboJpeg
+          ${CMAKE_DL_LIBS})
 
 add_library(backsolve-plot STATIC ${plot_sources})
 target_link_libraries(backsolve-plot PUBLIC backsolve PRIVATE Cairo Png)

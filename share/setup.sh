@@ -18,7 +18,7 @@ mkdir -p "$folder"
 declare -A from_apt=(
   [build]="g++ cmake ninja-build ccache libcli11-dev libeigen3-dev libfmt-dev nlohmann-json3-dev
     libopenblas-openmp-dev libfftw3-dev libhdf5-dev libaec-dev zlib1g-dev libmatio-dev libtiff-dev libpng-dev
-    libsndfile1-dev libpugixml-dev libcairo2-dev libnlopt-dev fonts-dejavu-core"
+    libsndfile1-dev libpugixml-dev libcairo2-dev libnlopt-dev libturbojpeg0-dev libexif-dev fonts-dejavu-core"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-h5py python3-netcdf4 python3-xarray
     python3-tifffile python3-pil python3-sklearn"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev shellcheck groff-base python3-venv"
@@ -27,7 +27,7 @@ declare -A from_apt=(
 # shellcheck disable=SC2034
 declare -A from_conda=(
   [build]="cxx-compiler cmake ninja ccache cli11 eigen fmt nlohmann_json openblas=*=*openmp* fftw hdf5=*=nompi* libmatio
-    libtiff libpng libsndfile pugixml cairo nlopt fonts-conda-forge"
+    libtiff libpng libsndfile pugixml cairo nlopt libjpeg-turbo libexif fonts-conda-forge"
   [test]="catch2 python pytest numpy scipy h5py netcdf4 xarray tifffile pillow scikit-learn"
   [lint]="clang-format-19 clang-tools=19 shellcheck groff python"
   [bench]="python"

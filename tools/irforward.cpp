@@ -18,7 +18,7 @@ irinvert undo it with no option repeated.)",
                      "-o camera.h5"},
                     {"There and back again",
                      "field-synth | irforward --psf gaussian:1.5 --noise 0.05 | deconv-ista | irinvert -o back.tif"}},
-       .see_also = {"irinvert(1)", "deconv-ista(1)", "backsolve-methods(7)"}});
+       .see_also = {"irinvert(1)", "deconv-ista(1)", "backsolve-pictures(7)"}});
   infrared::ForwardOptions options;
   cli::SceneArguments scene;
   cli::PsfArgument psf;

@@ -120,7 +120,20 @@ void Session::write_bytes(const std::string& bytes) {
   });
 }
 
+void Session::write_also(const std::string& path, const std::string& bytes) {
+  Names taken = inputs();
+  taken.push_back(output());
+  for (const std::string& other : taken) {
+    std::error_code absent;
+    if (path == other || std::filesystem::equivalent(path, other == "-" ? "/dev/stdin" : other, absent))
+      fail_usage("{} is the input or the output already; choose another name", printable(path));
+  }
+  at_place(io::display_name(path),
+           [&] { further_.emplace_back(path, std::make_unique<io::OutputFile>(path)).second->file().append(bytes); });
+}
+
 ExitStatus Session::finish() {
+  for (const auto& further : further_) at_place(io::display_name(further.first), [&] { further.second->commit(); });
   if (!settings_.quiet) {
     for (const std::string& note : report_.notes()) say(note);
   }

@@ -72,6 +72,8 @@ class Session {
   /// Computes the result while writing it, with its history.
   void write(Dataset dataset);
   void write_bytes(const std::string& bytes);
+  /// A further file, which appears only once the result has. It may be no input.
+  void write_also(const std::string& path, const std::string& bytes);
 
   /// Ends the run with status 4, once the result is written.
   void mark_different(const std::string& reason) { difference_ = reason; }
@@ -87,6 +89,7 @@ class Session {
   Settings settings_;
   Report report_;
   std::unique_ptr<io::OutputFile> output_;
+  std::vector<std::pair<std::string, std::unique_ptr<io::OutputFile>>> further_;
   Names history_;
   std::string difference_;
 };

@@ -1,5 +1,7 @@
 #include <backsolve/cli/shared_options.hpp>
 
+#include <filesystem>
+
 namespace backsolve::cli {
 namespace {
 
@@ -44,18 +46,43 @@ void declare_setting(Tool& tool, const std::string& prefix, const Setting& setti
 
 }  // namespace
 
+double parse_share_or_zero(std::string_view text) { return parse_number(text) == 0 ? 0 : parse_share(text); }
+
+double parse_temperature_difference(std::string_view text) {
+  const std::size_t unit = text.find_last_of("0123456789.") + 1;
+  if (unit == text.size()) fail("'{}' needs a unit, as in 2K", printable(text));
+  return parse_non_negative(trim(text.substr(0, unit))) *
+         unit_conversion(parse_temperature_unit(trim(text.substr(unit))), "K").scale;
+}
+
+void SharesArgument::declare(Tool& tool, const std::string& name, double (*parse)(std::string_view),
+                             const std::string& help) {
+  tool.add({name, "NUMBER|FILE|LABEL=NUMBER,...", help, [this, parse](const std::string& text) {
+              if (text.find_first_not_of("0123456789.,+-eE%") == std::string::npos) {
+                usual = parse(text);
+              } else if (text.find('=') == std::string::npos || std::filesystem::exists(text)) {
+                file = text;
+              } else {
+                for (const auto& [label, value] : split_assignments(text))
+                  (lower_case(label) == "other" ? usual.emplace() : by_label[parse_number(label)]) = parse(value);
+              }
+            }});
+}
+
+infrared::PixelShares SharesArgument::read(Session& session, const std::optional<Variable>& regions) const {
+  if (by_label.empty()) return {session.read_file(file, [](const Dataset& map) { return map.main(); }), {}};
+  if (!regions) fail_usage("values by label need --regions, a picture of the labels");
+  return {regions, by_label};
+}
+
 void SceneArguments::declare(Tool& tool) {
   tool.option("--units", "C|K|F", units, parse_temperature_unit,
               "The unit of the input's temperatures, where the file has none.");
-  tool.add({"--emissivity", "NUMBER|FILE",
-            "Above 0 and at most 1, or a map of such numbers with the picture's size. Default: 1.",
-            [this](const std::string& text) {
-              if (text.find_first_not_of("0123456789.,+-eE%") == std::string::npos) {
-                settings["emissivity"] = parse_share(text);
-              } else {
-                emissivity_file = text;
-              }
-            }});
+  emissivity.declare(tool, "--emissivity", parse_share,
+                     "Above 0 and at most 1; a map of such numbers with the picture's size; or one for each label of "
+                     "--regions, as in 1=0.95,2=0.3,other=0.9. Default: 1.");
+  tool.option("--regions", "PICTURE", regions_file,
+              "Whole-number labels with the picture's size, as TIFF, grey PNG or any other array.");
   for (const Setting& setting : surroundings) declare_setting(tool, "--", setting, setting.help, settings);
   const auto set_response = [this](const Attributes& response) {
     if (settings.contains("response") || !camera_file.empty())
@@ -89,9 +116,12 @@ void SceneArguments::declare(Tool& tool) {
                   "Take the air's transmission as exp(-attenuation * distance), whatever the humidity.", settings);
 }
 
-infrared::SceneOptions SceneArguments::read(Session& session) const {
-  infrared::SceneOptions scene{settings, {}, units};
-  scene.emissivity_map = session.read_file(emissivity_file, [](const Dataset& map) { return map.main(); });
+infrared::SceneOptions SceneArguments::read(Session& session) {
+  regions = session.read_file(regions_file, [](const Dataset& labels) { return labels.main(); });
+  infrared::SceneOptions scene{settings, emissivity.read(session, regions), units};
+  if (regions && emissivity.by_label.empty())
+    fail_usage("--regions needs an emissivity for its labels, as in --emissivity 1=0.95,2=0.3");
+  if (emissivity.usual) scene.settings["emissivity"] = *emissivity.usual;
   const auto constants = session.read_file(camera_file, [](const Dataset& camera) {
     if (camera.stage("radiometry") == nullptr) fail("holds no camera's constants");
     return infrared::camera_constants(camera.stage("radiometry")->attributes);
@@ -112,7 +142,7 @@ void declare_exported_settings(Tool& tool, Attributes& settings) {
 }
 
 void PsfArgument::declare(Tool& tool, const std::string& help) {
-  tool.add({"--psf", "gaussian:SIGMA|FILE",
+  tool.add({"--psf", may_be_unknown ? "gaussian[:SIGMA]|FILE" : "gaussian:SIGMA|FILE",
             help + " It is in pixels, scaled to unit sum, centred at floor(n/2), and convolved.",
             [this](const std::string& text) {
               const Names parts = split(text, ':');
@@ -120,6 +150,9 @@ void PsfArgument::declare(Tool& tool, const std::string& help) {
                 file = text;
                 return;
               }
+              is_unknown =
+                  may_be_unknown && (parts.size() == 1 || (parts.size() == 2 && lower_case(parts[1]) == "auto"));
+              if (is_unknown) return;
               if (parts.size() != 2) fail("write gaussian:SIGMA, as in gaussian:1.5");
               generated = inverse::Psf::gaussian(parse_positive(parts[1]));
             }});

@@ -8,6 +8,7 @@
 
 #include <malloc.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -96,11 +97,25 @@ void check_address_space(int /*count*/, char** arguments, char** environment) {
 }
 [[gnu::section(".preinit_array"), gnu::used]] const auto before_libraries = &check_address_space;
 
+/// A short job spends a quarter of its time on first touching 4 KB pages. So the heap is stretched once, and asked for
+/// in large pages beyond what the smallest jobs use. Nothing is resident until it is touched.
+void use_large_pages() {
+  constexpr int stretch = 96 << 20;
+  constexpr int small_jobs = 2 << 20;
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur != RLIM_INFINITY) return;
+  mallopt(M_TOP_PAD, stretch);
+  void* volatile growth = std::malloc(small_jobs);
+  std::free(growth);
+  mallopt(M_TOP_PAD, 128 << 10);
+  madvise(static_cast<char*>(sbrk(0)) - stretch, stretch, MADV_HUGEPAGE);
+}
+
 void prepare_process() {
   // Slabs are allocated and freed all the time: keep their pages, which the kernel would otherwise clear anew.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
   mallopt(M_ARENA_MAX, 2);  // each one reserves 64 MB of the address space that `ulimit -v` counts
+  use_large_pages();
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {  // a stack keeps each of its inputs open
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);

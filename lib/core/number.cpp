@@ -73,6 +73,17 @@ Interval parse_interval(std::string_view text) {
   return interval;
 }
 
+Interval parse_bounds(std::string_view text) {
+  const Names ends = split(text, ':');
+  if (ends.size() != 2) fail("'{}' is not LOW:HIGH", printable(text));
+  const auto end = [&](std::size_t side, double open) {
+    return ends[side].empty() || try_number(ends[side]) == open ? open : parse_number(ends[side]);
+  };
+  const Interval bounds{end(0, -infinity), end(1, infinity)};
+  if (bounds.low > bounds.high) fail("'{}' runs backwards", printable(text));
+  return bounds;
+}
+
 double quantile(std::vector<double> values, double share) {
   const auto rank = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
   std::ranges::nth_element(values, rank);

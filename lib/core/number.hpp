@@ -47,6 +47,8 @@ struct Interval {
   [[nodiscard]] double width() const { return high - low; }
 };
 Interval parse_interval(std::string_view text);
+/// The same, but an end that is left out is infinite.
+Interval parse_bounds(std::string_view text);
 
 /// The value that `share` of the values lie below. There must be at least one, and no NaN.
 double quantile(std::vector<double> values, double share);

@@ -92,7 +92,8 @@ std::string Variable::describe_position(std::size_t element) const {
 }
 
 std::vector<SlabReader> joint_readers(std::size_t outputs,
-                                      std::function<std::vector<Array>(std::size_t, std::size_t)> compute) {
+                                      std::function<std::vector<Array>(std::size_t, std::size_t)> compute,
+                                      std::size_t least, std::size_t rows) {
   struct LastSlab {
     std::function<std::vector<Array>(std::size_t, std::size_t)> compute;
     std::size_t first = 0;
@@ -104,12 +105,14 @@ std::vector<SlabReader> joint_readers(std::size_t outputs,
   std::vector<SlabReader> readers;
   readers.reserve(outputs);
   for (std::size_t output = 0; output < outputs; ++output) {
-    readers.emplace_back([last, output](std::size_t first, std::size_t count) {
+    readers.emplace_back([=](std::size_t first, std::size_t count) {
       if (first < last->first || first + count > last->first + last->count) {
         last->count = 0;
-        last->arrays = last->compute(first, count);
+        const std::size_t wanted = count < least ? std::min(least, rows - first) : count;
+        last->arrays.clear();
+        last->arrays = last->compute(first, wanted);
         last->first = first;
-        last->count = count;
+        last->count = wanted;
       }
       return last->arrays[output].rows(first - last->first, count);
     });
@@ -128,6 +131,13 @@ void require_finite(const Variable& variable, std::size_t first_row, const Array
       fail("'{}' is NaN or infinite at {} (counted from 0); cut that part away or fill it in", printable(variable.name),
            variable.describe_position(element));
     }
+  });
+}
+
+Variable checked_finite(const Variable& variable) {
+  return variable.mapped(variable.type, [variable](std::size_t first_row, const Array& slab) {
+    require_finite(variable, first_row, slab);
+    return slab;
   });
 }
 

@@ -58,11 +58,15 @@ struct Variable {
 };
 
 /// Readers for several variables that one computation yields together. Writers ask each variable of an axis for the
-/// same slab in turn, so remembering the last slab computes everything once.
+/// same slab in turn, so remembering the last slab computes everything once. With `least`, they are computed at
+/// least so many rows at a time, of `rows` in all.
 std::vector<SlabReader> joint_readers(std::size_t outputs,
-                                      std::function<std::vector<Array>(std::size_t, std::size_t)> compute);
+                                      std::function<std::vector<Array>(std::size_t, std::size_t)> compute,
+                                      std::size_t least = 1, std::size_t rows = 0);
 
 /// Fails at the first NaN or infinity in a slab that begins at `first_row`, naming its position.
 void require_finite(const Variable& variable, std::size_t first_row, const Array& slab);
+/// The variable with that check on every slab that is read.
+Variable checked_finite(const Variable& variable);
 
 }  // namespace backsolve

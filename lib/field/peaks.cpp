@@ -1,7 +1,10 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/frames.hpp>
 #include <backsolve/core/number.hpp>
+#include <backsolve/core/parallel.hpp>
 #include <backsolve/core/table.hpp>
+#include <backsolve/core/units.hpp>
+#include <backsolve/field/hot_spots.hpp>
 #include <backsolve/field/levels.hpp>
 #include <backsolve/field/peaks.hpp>
 
@@ -17,6 +20,8 @@ struct Peak {
   Place place{};
   double value = 0;
   std::size_t item = 0;
+  HotSpot spot = {};
+  double spread = missing;
 };
 
 /// Coordinates, or else positions.
@@ -49,6 +54,8 @@ class Lattice {
     for (const std::vector<double>& axis : values_) sum += axis.size() > 1 ? square(axis[1] - axis[0]) : 0;
     return 1.01 * std::sqrt(sum);
   }
+
+  [[nodiscard]] Extent extent() const { return {shape_[0], shape_.back()}; }
 
   /// Among equal neighbours, the first counts; a point with no lower neighbour does not.
   [[nodiscard]] bool is_summit(std::span<const double> map, std::size_t point) const {
@@ -157,6 +164,27 @@ std::vector<Peak> local_maxima(const Lattice& lattice, std::span<const double> m
   return peaks;
 }
 
+std::vector<Peak> hot_spots(const Lattice& lattice, std::span<const double> map, double radius, std::size_t most) {
+  std::vector<Peak> peaks;
+  const std::vector<HotSpot> spots = find_hot_spots(map, lattice.extent(), most, [&](std::size_t summit) {
+    const Place place = lattice.refined(map, summit);
+    if (std::ranges::any_of(peaks, [&](const Peak& peak) { return distance(peak.place, place) <= radius; }))
+      return false;
+    peaks.push_back({place, map[summit]});
+    return true;
+  });
+  peaks.clear();
+  for (const HotSpot& spot : spots) peaks.push_back({lattice.refined(map, spot.summit), map[spot.summit], 0, spot});
+  return peaks;
+}
+
+bool has_hot_spots(const Variable& stack) { return stack.rank() == 3 && !LevelScale::applies_to(stack); }
+
+const Variable* spread_of(const Dataset& dataset, const Variable& main) {
+  const Variable* spread = dataset.find(std_name(main.name));
+  return spread != nullptr && spread->shape == main.shape ? spread : nullptr;
+}
+
 Dataset peak_table(const Dataset& dataset, const Variable& main, const Variable& stack,
                    const std::vector<Peak>& peaks) {
   Dataset table;
@@ -175,11 +203,26 @@ Dataset peak_table(const Dataset& dataset, const Variable& main, const Variable&
   for (std::size_t a = stack.rank() - 1; a > 0; --a)
     add(stack.axes[a], units_of(stack.axes[a]), [&](const Peak& peak) { return peak.place.at(a - 1); });
   for (const Variable& fixed : dataset.variables) {
-    if (fixed.rank() == 0 && is_real(fixed.type))
+    if (fixed.rank() == 0 && is_real(fixed.type) && !fixed.name.ends_with("_std"))
       add(fixed.name, fixed.units(), [value = fixed.numbers()[0]](const Peak&) { return value; });
   }
   add(main.name, main.units(), &Peak::value);
   table.attributes["main"] = main.name;
+  if (has_hot_spots(stack)) {
+    if (spread_of(dataset, main) != nullptr) add(std_name(main.name), main.units(), &Peak::spread);
+    double cell = 1;
+    for (const std::size_t a : {1, 2}) {
+      const std::vector<double> values = axis_values(dataset, stack.axes[a], stack.shape[a]);
+      if (values.size() > 1) cell *= std::abs(values.back() - values.front()) / static_cast<double>(values.size() - 1);
+    }
+    const std::string side = units_of(stack.axes[1]);
+    add("area", !side.empty() && side == units_of(stack.axes[2]) ? side + "^2" : "",
+        [=](const Peak& peak) { return cell * static_cast<double>(peak.spot.pixels); });
+    add("mean", main.units(), [](const Peak& peak) { return peak.spot.mean; });
+    add("surroundings", main.units(), [](const Peak& peak) { return peak.spot.surroundings; });
+    add("rise", canonical_unit(main.units()) == "degC" ? "K" : main.units(),
+        [](const Peak& peak) { return peak.value - peak.spot.surroundings; });
+  }
   if (LevelScale::applies_to(main)) {
     const LevelScale level(main, peaks.empty() ? 1 : std::ranges::max(peaks, {}, &Peak::value).value);
     add(level.calibrated ? "level" : "relative_level", level.units(),
@@ -213,22 +256,33 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
   const std::vector<double> frequencies = per_map("frequency");
   const std::vector<double> misfits = per_map("misfit");
 
-  std::vector<Peak> all;
-  for (std::size_t item = 0; item < stack.rows(); ++item) {
-    const std::vector<double> map = stack.read(item, 1).numbers();
+  const auto peaks_of = [&](std::size_t item, std::span<const double> map) {
+    if (has_hot_spots(stack)) return hot_spots(lattice, map, options.radius.value_or(0), options.count);
+    if (!deconvolved) return local_maxima(lattice, map, options.radius.value_or(0), options.count);
     const double beam = main.attributes.number("beam_width_at_1kHz").value_or(missing) * 1000 / frequencies[item];
-    std::vector<Peak> peaks =
-        deconvolved ? gathered_sources(lattice, map, {options.radius.value_or(lattice.diagonal()), beam, misfits[item]})
-                    : local_maxima(lattice, map, options.radius.value_or(0), options.count);
-    peaks.resize(std::min(peaks.size(), options.count));
-    for (Peak& peak : peaks) {
-      const bool in_range =
-          !is_sound ||
-          peak.value >= peaks[0].value * std::pow(10.0, -options.range.value_or(deconvolved ? 15 : 10) / 10);
-      peak.item = item;
-      if (in_range && peak.value > options.above.value_or(-infinity)) all.push_back(peak);
+    return gathered_sources(lattice, map, {options.radius.value_or(lattice.diagonal()), beam, misfits[item]});
+  };
+  const Variable* spread = has_hot_spots(stack) ? spread_of(dataset, main) : nullptr;
+  const double faintest = std::pow(10.0, -options.range.value_or(deconvolved ? 15 : 10) / 10);
+  std::vector<Peak> all;
+  stack.for_each_slab([&](std::size_t first, const Array& slab) {
+    std::vector<std::vector<Peak>> found(slab.shape()[0]);
+    parallel_tasks(found.size(), [&](std::size_t k) {
+      found[k] = peaks_of(first + k, slab.rows(k, 1).as(Type::float64).values<double>());
+    });
+    const Array spreads = spread != nullptr ? as_stack(*spread, item_rank).read(first, found.size()) : Array();
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      found[k].resize(std::min(found[k].size(), options.count));
+      for (Peak& peak : found[k]) {
+        peak.item = first + k;
+        if (spread != nullptr)
+          peak.spread =
+              spreads.reshaped({spreads.size()}).rows(k * stack.row_size() + peak.spot.summit, 1).numbers()[0];
+        if ((!is_sound || peak.value >= faintest * found[k][0].value) && peak.value > options.above.value_or(-infinity))
+          all.push_back(peak);
+      }
     }
-  }
+  });
   report.note("{} in {}", counted(all.size(), deconvolved ? "source" : "peak"), counted(stack.rows(), "map"));
   return peak_table(dataset, main, stack, all);
 }

@@ -20,7 +20,8 @@ struct PeakOptions {
 /// The peaks of a curve, map or volume as a table, strongest first, for each frame or frequency.
 ///
 /// In a deconvolved sound map a source is spread over a few points, so its power is their sum and its position their
-/// centroid. Anywhere else a peak is a local maximum, placed between the points by a parabola.
+/// centroid. Anywhere else a peak is a local maximum, placed between the points by a parabola. In other maps than sound
+/// it must also stand out as a hot spot, and gets its area, mean, surroundings and rise.
 Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& report);
 
 }  // namespace backsolve::field

@@ -2,6 +2,7 @@
 #include <backsolve/core/number.hpp>
 #include <backsolve/core/random.hpp>
 #include <backsolve/infrared/forward.hpp>
+#include <backsolve/infrared/pixel_runs.hpp>
 #include <backsolve/inverse/imaging.hpp>
 
 namespace backsolve::infrared {
@@ -9,18 +10,18 @@ namespace {
 
 Variable radiance_of(const Variable& temperature, UnitConversion kelvin, const Radiometry& radiometry,
                      const std::vector<double>& emissivity) {
-  return temperature.mapped(Type::float64, [=](std::size_t first_row, const Array& slab) {
-    return convert_pixels(slab, Type::float64, [&](std::span<double> values, std::size_t first) {
-      std::size_t at = first_row * temperature.row_size() + first;
-      for (double& value : values) {
-        if (kelvin(value) <= 0 || std::isinf(value)) {
-          fail("the temperature {:.5g} at {} is infinite or below absolute zero; check --units", value,
-               temperature.describe_position(at));
-        }
-        value = radiometry.signal(kelvin(value), emissivity[at++ % emissivity.size()]);
-      }
-    });
-  });
+  const auto convert = [=](std::span<double> values, std::span<double> /*spreads*/, std::size_t first) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (kelvin(values[i]) <= 0 || std::isinf(values[i]))
+        fail("the temperature {:.5g} at {} is infinite or below absolute zero; check --units", values[i],
+             temperature.describe_position(first + i));
+    }
+    change_units(kelvin, values, {});
+    if (emissivity.empty()) return radiometry.to_signals(values, {});
+    radiometry.to_signals(values, {}, std::span(emissivity).subspan(first % emissivity.size(), values.size()));
+  };
+  return convert_with_spread(temperature, nullptr, false, Type::float64, convert,
+                             emissivity.empty() ? SIZE_MAX : emissivity.size())[0];
 }
 
 Variable through_optics(const Variable& radiance, const inverse::Optics& optics) {
@@ -41,13 +42,11 @@ Variable through_optics(const Variable& radiance, const inverse::Optics& optics)
 }
 
 Variable with_noise(const Variable& signal, double spread, const Random& random, Type type) {
-  return signal.mapped(type, [=, row_size = signal.row_size()](std::size_t first_row, const Array& slab) {
-    return convert_pixels(slab, type, [&](std::span<double> values, std::size_t first) {
-      if (spread == 0) return;
-      std::vector<double> noise(values.size());
-      random.fill_normal(first_row * row_size + first, noise);
-      for (std::size_t i = 0; i < values.size(); ++i) values[i] += spread * noise[i];
-    });
+  return convert_pixels(signal, type, [=](std::span<double> values, std::size_t first) {
+    if (spread == 0) return;
+    std::vector<double> noise(values.size());
+    random.fill_normal(first, noise);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] += spread * noise[i];
   });
 }
 
@@ -67,9 +66,9 @@ Dataset simulate_camera(const Dataset& scene, const ForwardOptions& options, Rep
   Stage stage("radiometry", radiometry.settings());
   stage.attributes["temperature_units"] =
       canonical_unit(options.scene.units.empty() ? temperature.units() : options.scene.units);
-  std::vector<double> emissivity{radiometry.emissivity()};
-  if (options.scene.emissivity_map) {
-    emissivity = read_emissivity_map(*options.scene.emissivity_map, optics.scene);
+  std::vector<double> emissivity;
+  if (options.scene.emissivity.map) {
+    emissivity = emissivities(options.scene.emissivity, optics.scene, radiometry.emissivity());
     const bool shares_axes = options.decimation == 1 && temperature.rank() > 1;
     const Names axes =
         shares_axes ? Names(temperature.axes.end() - 2, temperature.axes.end()) : Names{"scene_y", "scene_x"};
@@ -90,7 +89,7 @@ Dataset simulate_camera(const Dataset& scene, const ForwardOptions& options, Rep
   inverse::resample_coordinates(scene, static_cast<double>(options.decimation), result);
   result.model = {stage};
   optics.add_to_model(result);
-  report.note("{} at {}", describe(signal.shape), radiometry.describe(options.scene.emissivity_map.has_value()));
+  report.note("{} at {}", describe(signal.shape), radiometry.describe(options.scene.emissivity, !emissivity.empty()));
   return result;
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <backsolve/core/attributes.hpp>
+#include <backsolve/infrared/emissivity.hpp>
 
-#include <cmath>
+#include <span>
 
 namespace backsolve::infrared {
 
@@ -22,15 +23,20 @@ struct Response {
   static Response from(const Attributes& attributes);
   void store(Attributes& attributes) const;
 
-  [[nodiscard]] double signal(double kelvin) const {
-    return exponent > 0 ? std::pow(kelvin, exponent) : r1 / (r2 * (std::exp(b / kelvin) - f)) - o;
-  }
+  /// In place, with their standard deviations unless there are none. What has no counterpart becomes NaN.
+  void to_signals(std::span<double> kelvins, std::span<double> spreads) const;
+  void to_temperatures(std::span<double> signals, std::span<double> spreads) const;
 
-  /// NaN for a signal that no temperature gives.
-  [[nodiscard]] double temperature(double signal) const;
+  /// U, which is that of no radiation at absolute zero, and dU/dT.
+  [[nodiscard]] double signal(double kelvin) const;
+  [[nodiscard]] double slope(double kelvin) const;
+};
 
-  /// dU/dT.
-  [[nodiscard]] double slope(double kelvin) const { return (signal(kelvin + 1e-3) - signal(kelvin - 1e-3)) / 2e-3; }
+/// What a run of pixels looks at.
+struct Surfaces {
+  std::span<const double> emissivity;
+  std::span<const double> emissivity_std;
+  double reflected_std = 0;
 };
 
 /// From a surface's temperature T and emissivity ε to the signal behind the air and a window:
@@ -46,17 +52,13 @@ class Radiometry {
   /// The settings with every default filled in.
   [[nodiscard]] const Attributes& settings() const { return settings_; }
 
-  [[nodiscard]] double signal(double kelvin, double emissivity) const {
-    return transmission_ * (reflected_ + emissivity * (response_.signal(kelvin) - reflected_)) + path_;
-  }
+  /// As in `Response`. Without emissivities, the stored one holds.
+  void to_signals(std::span<double> kelvins, std::span<double> spreads,
+                  std::span<const double> emissivities = {}) const;
+  void to_temperatures(std::span<double> signals, std::span<double> spreads, const Surfaces& surfaces) const;
 
-  [[nodiscard]] double temperature(double signal, double emissivity) const {
-    return response_.temperature(reflected_ +
-                                 (signal - path_ - transmission_ * reflected_) / (transmission_ * emissivity));
-  }
-
-  /// "emissivity 0.95, reflected 20 C, ..."; `has_map` if a map replaces the stored emissivity.
-  [[nodiscard]] std::string describe(bool has_map) const;
+  /// "emissivity 0.95, reflected 20 C, ..."; `has_map` if a map, `stated` or stored, replaces the one emissivity.
+  [[nodiscard]] std::string describe(const PixelShares& stated, bool has_map) const;
 
  private:
   Attributes settings_;
@@ -65,7 +67,8 @@ class Radiometry {
   double air_transmission_;
   double transmission_;  // of air and window together
   double reflected_;     // U(Treflected)
-  double path_;          // what air and window emit
+  double reflected_slope_;
+  double path_;  // what air and window emit
 };
 
 /// The attributes that describe the camera itself, not the scene, among `settings`.

@@ -10,6 +10,8 @@ namespace {
 using numeric::dot;
 using numeric::for_each_element;
 
+constexpr double relaxation = 1.5;
+
 template <class T>
 numeric::SpectralFilter<T> filter_for(const FilterPrior<T>& prior, Extent wanted) {
   const Extent picture = prior.picture();
@@ -28,7 +30,7 @@ Admm<T>::Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior, num
       prior_(prior),
       wanted_(wanted),
       filter_(filter_for(prior, wanted.extent)),
-      data_power_(filter_.frequencies().size()),
+      data_power_(power_response(forward, filter_.frequencies(), filter_.basis())),
       prior_power_(data_power_.size()),
       gains_(data_power_.size()),
       data_residual_(forward.input_size()),
@@ -37,12 +39,13 @@ Admm<T>::Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior, num
       details_(prior.coefficient_count()),
       split_(details_.size()),
       work_(details_.size()) {
-  // A cosine is waves in both diagonal directions.
-  numeric::Frequencies frequencies = filter_.frequencies();
-  forward.add_power_response(frequencies, data_power_);
-  prior.add_power_response(frequencies, prior_power_);
-  for (double& omega : frequencies.vertical) omega = prior.periodic() ? omega : -omega;
-  forward.add_power_response(frequencies, data_power_);
+  prior.add_power_response(filter_.frequencies(), prior_power_);
+  // Total variation is quickest with a larger threshold, and the more so the less of the spectrum the blur lets
+  // through.
+  const double passed =
+      numeric::sum_of(data_power_.size(), [power = data_power_.data()](std::size_t i) { return power[i]; }) /
+      static_cast<double>(data_power_.size());
+  if (prior.kind() == Prior::total_variation) threshold_share_ = 0.7 * std::pow(data_power_[0] / passed, 0.3);
 }
 
 template <class T>
@@ -62,7 +65,7 @@ template <class T>
 void Admm<T>::adapt_threshold(std::span<const T> f) {
   const double spread = std::sqrt(dot(f, f) / static_cast<double>(f.size()));
   const double typical = std::max(prior_.value(details_) / static_cast<double>(prior_.norm_count()), 1e-6 * spread);
-  const T old_radius = std::exchange(radius_, static_cast<T>(typical > 0 ? 0.3 * typical : 1));
+  const T old_radius = std::exchange(radius_, static_cast<T>(typical > 0 ? threshold_share_ * typical : 1));
   // z and the multiplier ρw stay as they are, so w scales with the threshold.
   prior_.with_groups([&]<std::size_t members>(std::size_t count) {
     for_each_element(count, [=, split = split_.data(), growth = radius_ / old_radius - 1](std::size_t i) {
@@ -78,15 +81,15 @@ template <class T>
 void Admm<T>::set_weight(double lambda) {
   rho_ = lambda / (2 * radius_);
   for_each_element(gains_.size(), [gain = gains_.data(), data = data_power_.data(), prior = prior_power_.data(),
-                                   weight = static_cast<T>(rho_), least = T{1e-7F} * data_power_[0]](std::size_t i) {
-    gain[i] = 1 / (data[i] / 2 + weight * prior[i] + least);
+                                   weight = static_cast<T>(rho_),
+                                   least = T{2e-7F} * data_power_[0] + static_cast<T>(bounds_weight_)](std::size_t i) {
+    gain[i] = 1 / (data[i] + weight * prior[i] + least);
   });
 }
 
 /// Moves D f `along` the direction, then updates z and w with over-relaxation.
 template <class T>
 void Admm<T>::update_split(T along) {
-  constexpr T relaxation = 1.4F;
   prior_.with_groups([&]<std::size_t members>(std::size_t count) {
     for_each_element(count, [=, details = details_.data(), split = split_.data(), work = work_.data(),
                              rho = static_cast<T>(rho_), radius = radius_](std::size_t i) {
@@ -97,7 +100,7 @@ void Admm<T>::update_split(T along) {
       for (std::size_t m = 0; m < members; ++m) {
         const std::size_t at = i + m * count;
         details[at] += along * work[at];
-        split[at] += relaxation * (details[at] - kept * split[at]);
+        split[at] += static_cast<T>(relaxation) * (details[at] - kept * split[at]);
         after += square(split[at]);
       }
       const T reflection = 1 - 2 * onto_ball(after, radius);
@@ -109,12 +112,27 @@ void Admm<T>::update_split(T along) {
 }
 
 template <class T>
-Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stopping, std::span<T> f) {
+double Admm<T>::update_bounds(std::span<const T> f, Clamp<T> clamp) {
+  return numeric::sum_of(f.size(), [=, at = f.data(), split = bounded_.data(), residual = residual_.data(),
+                                    weight = static_cast<T>(bounds_weight_)](std::size_t i) {
+    split[i] += static_cast<T>(relaxation) * (at[i] - clamp(split[i]));
+    residual[i] += weight * (2 * clamp(split[i]) - split[i] - at[i]);
+    return square(at[i] - clamp(split[i]));
+  });
+}
+
+template <class T>
+Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stopping, std::span<T> f, Interval bounds) {
+  const Clamp<T> clamp(bounds);
+  const auto finished = [&](Termination termination, std::size_t iterations) {
+    std::ranges::transform(f, f.begin(), clamp);
+    return Summary{termination, iterations};
+  };
+  bounds_weight_ = 0;
   const std::size_t size = f.size();
   std::ranges::fill(split_, 0);
   T along = 0;
   double least_step = 0;
-  double excess = 1;  // of the weight in use over λ
   for (std::size_t iteration = 0; iteration < stopping.iterations; ++iteration) {
     // Now and then, recompute what is otherwise carried along and gathers rounding errors.
     if (iteration % 64 == 0) {
@@ -129,14 +147,17 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
         iteration == 0 || (std::has_single_bit(iteration) && std::bit_width(iteration) % 2 == 0 && iteration < 1000);
     if (adapts) {  // at iterations 0, 2, 8, 32, 128 and 512
       adapt_threshold(f);
+      set_weight(lambda);
       least_step = square(stopping.tolerance) * squared_norm_within(f);
     }
-    // Margins that the data hardly sees fill in at a rate near ρ, so a small λ is approached from above.
-    if (iteration == 0 && wanted_.extent.size() < size && lambda > 0) excess = std::min(2 * radius_ / lambda, 1e5) / 4;
-    if (adapts || excess > 1) {
-      excess = std::max(1.0, excess * 0.8);
-      set_weight(excess * lambda);
+    if (bounds_weight_ == 0 && std::isfinite(std::min(-bounds.low, bounds.high)) &&
+        std::ranges::any_of(f, [&](T value) { return clamp(value) != value; })) {
+      bounds_weight_ = 0.1 * data_power_[0];
+      bounded_.resize(size);
+      std::ranges::transform(f, bounded_.begin(), clamp);
+      set_weight(lambda);
     }
+    const double outside = bounds_weight_ > 0 ? update_bounds(f, clamp) : 0;
     update_split(along);
     prior_.add_adjoint(work_, residual_);
 
@@ -144,7 +165,8 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
     const double slope = dot(residual_, direction_);
     forward_.normal(direction_, residual_);
     prior_.analyse(direction_, work_);
-    const double curvature = dot(direction_, residual_) + rho_ * dot(work_, work_);
+    const double curvature = dot(direction_, residual_) + rho_ * dot(work_, work_) +
+                             (bounds_weight_ > 0 ? bounds_weight_ * dot(direction_, direction_) : 0);
     if (!std::isfinite(slope + curvature)) return {Termination::diverged, iteration + 1};
     along = curvature > 0 ? static_cast<T>(slope / curvature) : 0;
     for_each_element(size, [along, solution = f.data(), p = direction_.data(), d = data_residual_.data(),
@@ -154,12 +176,12 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
     });
     // Margins can creep for ever at a tiny λ, so the tolerance widens once the picture has had its time.
     if (iteration >= stopping.patience) least_step *= 1.01;
-    if (stopping.tolerance > 0 && iteration >= 4 && excess == 1 &&
-        square(along) * squared_norm_within(direction_) <= least_step) {
-      return {Termination::converged, iteration + 1};
+    if (stopping.tolerance > 0 && iteration >= 4 &&
+        square(along) * squared_norm_within(direction_) + outside <= least_step) {
+      return finished(Termination::converged, iteration + 1);
     }
   }
-  return {Termination::iteration_limit, stopping.iterations};
+  return finished(Termination::iteration_limit, stopping.iterations);
 }
 
 template class Admm<float>;

@@ -16,8 +16,8 @@ class Admm {
   /// Steps are judged within `wanted`: the margins of an unknown boundary drift long after the picture has settled.
   Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior, numeric::Window wanted);
 
-  /// Starts from the `f` given.
-  Summary solve(std::span<const T> g, double lambda, const Stopping& stopping, std::span<T> f);
+  /// Starts from the `f` given. Bounds on it are a second split, v = f, which begins once f has left them.
+  Summary solve(std::span<const T> g, double lambda, const Stopping& stopping, std::span<T> f, Interval bounds = {});
 
  private:
   /// Sets the threshold λ / 2ρ near the details' typical size, where the method is quickest.
@@ -25,6 +25,8 @@ class Admm {
   void set_weight(double lambda);
   [[nodiscard]] double squared_norm_within(std::span<const T> values) const;
   void update_split(T along);
+  /// Returns the squared distance of f from v.
+  double update_bounds(std::span<const T> f, Clamp<T> clamp);
 
   const LinearOperator<T>& forward_;
   const FilterPrior<T>& prior_;
@@ -33,7 +35,9 @@ class Admm {
   Buffer<T> data_power_;
   Buffer<T> prior_power_;
   Buffer<T> gains_;
+  double threshold_share_ = 0.3;  // of the details' typical size
   double rho_ = 0;
+  double bounds_weight_ = 0;
   T radius_ = 1;
   Buffer<T> data_residual_;  // Hᵀ(g − H f)
   Buffer<T> residual_;
@@ -41,6 +45,7 @@ class Admm {
   Buffer<T> details_;  // D f
   Buffer<T> split_;    // z + w: w is its projection onto the ball of radius λ / 2ρ, and z the rest
   Buffer<T> work_;     // D of the direction, then ρ (z − w − D f)
+  Buffer<T> bounded_;  // v plus its multiplier: v is its projection onto the bounds
 };
 
 }  // namespace backsolve::inverse

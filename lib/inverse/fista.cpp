@@ -7,19 +7,20 @@ namespace {
 
 using numeric::for_each_element;
 
-/// argmin ½‖f − v‖² + threshold · R(f) for a filter prior: f = v − Dᵀp, with p found by projected gradient steps. Few
-/// are needed, because p starts where the last call left it.
+/// argmin ½‖f − v‖² + threshold · R(f) for a filter prior: f = clamp(v − Dᵀp), with p found by projected gradient
+/// steps. Few are needed, because p starts where the last call left it.
 template <class T>
 class FilterProx {
  public:
-  FilterProx(const FilterPrior<T>& prior, T threshold)
-      : prior_(prior), threshold_(threshold), dual_(prior.coefficient_count()), slope_(dual_.size()) {}
+  FilterProx(const FilterPrior<T>& prior, T threshold, Clamp<T> clamp)
+      : prior_(prior), threshold_(threshold), clamp_(clamp), dual_(prior.coefficient_count()), slope_(dual_.size()) {}
 
   void operator()(std::span<const T> v, std::span<T> f) {
     constexpr int inner_steps = 5;
     for (int step = 0;; ++step) {
       std::ranges::copy(v, f.begin());
       prior_.add_adjoint(dual_, f);  // `dual_` holds -p
+      for_each_element(f.size(), [clamp = clamp_, at = f.data()](std::size_t i) { at[i] = clamp(at[i]); });
       if (step == inner_steps || threshold_ == 0) return;
       prior_.analyse(f, slope_);
       const auto rate = static_cast<T>(1.9 / prior_.norm_squared());
@@ -37,6 +38,7 @@ class FilterProx {
  private:
   const FilterPrior<T>& prior_;
   T threshold_;
+  Clamp<T> clamp_;
   Buffer<T> dual_;
   Buffer<T> slope_;
 };
@@ -81,13 +83,14 @@ Summary fista(const LinearOperator<T>& forward, std::span<const T> g, const Fist
   };
   // Soft thresholding subtracts the clamped value; with no lower clamp, negative values become zero.
   const T lowest = options.prior == Prior::l1 ? -threshold : std::numeric_limits<T>::lowest();
+  const Clamp<T> clamp(options.bounds);
   const auto shrink = [=](std::size_t i) {
     const T value = descend(i);
     const T above = value > lowest ? value : lowest;
-    return value - (above < threshold ? above : threshold);
+    return clamp(value - (above < threshold ? above : threshold));
   };
   std::optional<FilterProx<T>> prox;
-  if (options.filters != nullptr) prox.emplace(*options.filters, threshold);
+  if (options.filters != nullptr) prox.emplace(*options.filters, threshold, clamp);
   Buffer<T> smoothed(prox ? f.size() : 0);
 
   Summary summary;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <backsolve/core/number.hpp>
 #include <backsolve/inverse/prior.hpp>
 #include <backsolve/inverse/stopping.hpp>
 
@@ -15,6 +16,7 @@ struct FistaOptions {
   Stopping stopping;
   /// If above zero, also stop once ‖g − H f‖² is this small: the noise's share, where stopping early regularises.
   double enough_misfit = 0;
+  Interval bounds = {};  ///< On each value of f.
 };
 
 /// Minimises ‖g − H f‖² + λ R(f), from the `f` given, by f ← prox(y − α Hᵀ(H y − g)) with the threshold αλ/2. FISTA

@@ -1,5 +1,5 @@
 #include <backsolve/core/number.hpp>
-#include <backsolve/core/parallel.hpp>
+#include <backsolve/inverse/detector.hpp>
 #include <backsolve/inverse/fourier_blur.hpp>
 #include <backsolve/inverse/imaging.hpp>
 #include <backsolve/inverse/separable_filter.hpp>
@@ -12,81 +12,51 @@ namespace {
 /// Past this many taps on both axes together, two transforms beat the direct sums.
 constexpr std::size_t most_direct_taps = 100;
 
-template <class T>
-OperatorPointer<T> blur_operator(const Psf& psf, Extent picture, Boundary boundary) {
-  const auto factors = psf.factors();
-  if (factors && psf.extent.rows + psf.extent.columns <= most_direct_taps) {
-    return std::make_unique<SeparableFilter<T>>(*factors, picture, boundary);
-  }
-  return std::make_unique<FourierBlur<T>>(psf, picture, boundary);
+/// Zeros in front of a kernel lengthen an unknown boundary's frame at its end.
+Psf with_spare(const Psf& psf, Extent spare) {
+  const Extent extent{psf.extent.rows + spare.rows, psf.extent.columns + spare.columns};
+  Psf padded{extent, std::vector<double>(extent.size())};
+  for (std::size_t i = 0; i < psf.values.size(); ++i)
+    padded.values[(spare.rows + i / psf.extent.columns) * extent.columns + spare.columns + i % psf.extent.columns] =
+        psf.values[i];
+  return padded;
 }
-
-/// The means over squares of another operator's result.
-template <class T>
-class Decimated final : public LinearOperator<T> {
- public:
-  Decimated(OperatorPointer<T> inner, const Optics& optics)
-      : LinearOperator<T>(inner->input_shape(), optics.picture().shape()),
-        inner_(std::move(inner)),
-        factor_(optics.decimation),
-        share_(T{1} / static_cast<T>(square(factor_))),
-        fine_(inner_->output_size()) {}
-
-  void apply(std::span<const T> f, std::span<T> g) const override {
-    inner_->apply(f, fine_);
-    std::ranges::fill(g, 0);
-    for_each_pixel([&](std::size_t fine, std::size_t coarse) { g[coarse] += share_ * fine_[fine]; });
-  }
-
-  void adjoint(std::span<const T> g, std::span<T> f) const override {
-    std::ranges::fill(fine_, 0);
-    for_each_pixel([&](std::size_t fine, std::size_t coarse) { fine_[fine] = share_ * g[coarse]; });
-    inner_->adjoint(fine_, f);
-  }
-
-  [[nodiscard]] double norm_squared() const override { return share_ * inner_->norm_squared(); }
-
-  /// Without the aliases that couple frequencies.
-  void add_power_response(const numeric::Frequencies& frequencies, std::span<T> sum) const override {
-    Buffer<T> blur(sum.size());
-    Buffer<T> box(sum.size());
-    inner_->add_power_response(frequencies, blur);
-    const std::vector<double> mean(factor_, 1 / static_cast<double>(factor_));
-    SeparableFilter<T>({mean, mean}, {1, 1}, Boundary::unknown).add_power_response(frequencies, box);
-    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += share_ * blur[i] * box[i];
-  }
-
- private:
-  template <class Visit>
-  void for_each_pixel(const Visit& visit) const {
-    const std::size_t width = this->output_shape()[1];
-    const std::size_t fine_width = inner_->output_shape()[1];
-    parallel_ranges(this->output_shape()[0], ceil_div(element_grain, fine_width), [&](Range range) {
-      for (std::size_t y = range.begin * factor_; y < range.end * factor_; ++y) {
-        const std::size_t row = y / factor_ * width;
-        for (std::size_t within = 0; within < factor_; ++within) {
-          for (std::size_t x = 0; x < width; ++x) visit(y * fine_width + x * factor_ + within, row + x);
-        }
-      }
-    });
-  }
-
-  OperatorPointer<T> inner_;
-  std::size_t factor_;
-  T share_;
-  mutable Buffer<T> fine_;
-};
 
 }  // namespace
 
 template <class T>
 OperatorPointer<T> imaging_operator(const Optics& optics) {
-  OperatorPointer<T> blur =
-      blur_operator<T>(optics.psf.value_or(Psf{}).fitted_to(optics.scene), optics.scene, optics.boundary);
-  if (optics.decimation == 1) return blur;
-  return std::make_unique<Decimated<T>>(std::move(blur), optics);
+  const Psf kernel = optics.kernel();
+  const Psf padded = with_spare(kernel, optics.spare);
+  const auto factors = padded.factors();
+  OperatorPointer<T> blur;
+  if (factors && kernel.extent.rows + kernel.extent.columns <= most_direct_taps) {
+    blur = std::make_unique<SeparableFilter<T>>(*factors, optics.scene, optics.boundary);
+  } else {
+    blur = std::make_unique<FourierBlur<T>>(padded, optics.scene, optics.boundary);
+  }
+  if (optics.decimation == 1 && optics.shifts.empty()) return blur;
+  return std::make_unique<Detector<T>>(std::move(blur), optics);
 }
 
+template <class T>
+void spread_over_frame(const Optics& optics, std::span<const T> g, std::span<T> f) {
+  const Extent picture = optics.picture();
+  const Extent frame = optics.frame();
+  const numeric::Window window = optics.window();
+  const auto nearest = [&](std::size_t at, std::size_t margin, std::size_t length) {
+    return std::min((at - std::min(at, margin)) / optics.decimation, length - 1);
+  };
+  std::vector<std::size_t> columns(frame.columns);
+  for (std::size_t x = 0; x < frame.columns; ++x) columns[x] = nearest(x, window.left, picture.columns);
+  for (std::size_t y = 0; y < frame.rows; ++y) {
+    const T* row = &g[nearest(y, window.top, picture.rows) * picture.columns];
+    for (std::size_t x = 0; x < frame.columns; ++x) f[y * frame.columns + x] = row[columns[x]];
+  }
+}
+
+template void spread_over_frame(const Optics&, std::span<const float>, std::span<float>);
+template void spread_over_frame(const Optics&, std::span<const double>, std::span<double>);
 template OperatorPointer<float> imaging_operator(const Optics&);
 template OperatorPointer<double> imaging_operator(const Optics&);
 

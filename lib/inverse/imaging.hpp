@@ -5,10 +5,13 @@
 
 namespace backsolve::inverse {
 
-/// The operator from a scene to its picture: blur, by the quicker route for its kernel, then decimation. Under an
-/// unknown boundary its input is larger than the scene, which begins at (size - 1) / 2 of the kernel on each axis.
+/// The operator from the optics' frame to its pictures: blur, by the quicker route for its kernel, then the detector.
 template <class T>
 OperatorPointer<T> imaging_operator(const Optics& optics);
+
+/// A first guess at f: the first picture of g, spread over the scene and continued into the margins.
+template <class T>
+void spread_over_frame(const Optics& optics, std::span<const T> g, std::span<T> f);
 
 /// Whether `axis` is one of a picture's two in `variable`.
 inline bool is_picture_axis(const Variable& variable, std::size_t axis) { return axis + 2 >= variable.rank(); }

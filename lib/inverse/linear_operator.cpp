@@ -51,6 +51,17 @@ void LinearOperator<T>::add_power_response(const numeric::Frequencies& /*frequen
 }
 
 template <class T>
+Buffer<T> power_response(const LinearOperator<T>& filter, numeric::Frequencies frequencies, numeric::Basis basis) {
+  Buffer<T> power(frequencies.size());
+  filter.add_power_response(frequencies, power);
+  if (basis == numeric::Basis::fourier) return power;
+  for (double& omega : frequencies.vertical) omega = -omega;
+  filter.add_power_response(frequencies, power);
+  for (T& value : power) value /= 2;
+  return power;
+}
+
+template <class T>
 double misfit(const LinearOperator<T>& forward, std::span<const T> f, std::span<const T> g) {
   Buffer<T> predicted(g.size());
   forward.apply(f, predicted);
@@ -59,6 +70,8 @@ double misfit(const LinearOperator<T>& forward, std::span<const T> f, std::span<
 
 template class LinearOperator<float>;
 template class LinearOperator<double>;
+template Buffer<float> power_response(const LinearOperator<float>&, numeric::Frequencies, numeric::Basis);
+template Buffer<double> power_response(const LinearOperator<double>&, numeric::Frequencies, numeric::Basis);
 template double misfit(const LinearOperator<float>&, std::span<const float>, std::span<const float>);
 template double misfit(const LinearOperator<double>&, std::span<const double>, std::span<const double>);
 

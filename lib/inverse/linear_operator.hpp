@@ -51,6 +51,10 @@ class LinearOperator {
 template <class T>
 using OperatorPointer = std::unique_ptr<const LinearOperator<T>>;
 
+/// `add_power_response` as an array. A cosine is waves in both diagonal directions, and gets their mean.
+template <class T>
+Buffer<T> power_response(const LinearOperator<T>& filter, numeric::Frequencies frequencies, numeric::Basis basis);
+
 /// ‖g − H f‖².
 template <class T>
 double misfit(const LinearOperator<T>& forward, std::span<const T> f, std::span<const T> g);

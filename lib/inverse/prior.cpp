@@ -8,11 +8,6 @@
 namespace backsolve::inverse {
 namespace {
 
-std::vector<Psf::Factors> hessian_filters() {
-  const std::vector<double> second{1, -2, 1};
-  return {{{1}, second}, {second, {1}}, {{1, -1}, {std::numbers::sqrt2, -std::numbers::sqrt2}}};
-}
-
 std::vector<Psf::Factors> wavelet_filters() {
   // In thermal pictures, each level's details are twice as large as the last one's, and four times as redundant.
   constexpr double next_level = 0.125;
@@ -30,16 +25,25 @@ std::vector<Psf::Factors> wavelet_filters() {
   return filters;
 }
 
+std::vector<Psf::Factors> filters_of(Prior prior) {
+  if (prior == Prior::wavelet) return wavelet_filters();
+  const std::vector<double> first{1, -1};
+  if (prior == Prior::total_variation) return {{{1}, first}, {first, {1}}};
+  const std::vector<double> second{1, -2, 1};
+  return {{{1}, second}, {second, {1}}, {first, {std::numbers::sqrt2, -std::numbers::sqrt2}}};
+}
+
 }  // namespace
 
 template <class T>
 FilterPrior<T>::FilterPrior(Prior prior, Extent picture, bool periodic)
-    : picture_(picture), periodic_(periodic), grouped_(prior == Prior::hessian) {
-  for (Psf::Factors& filter : grouped_ ? hessian_filters() : wavelet_filters()) {
+    : kind_(prior), picture_(picture), periodic_(periodic) {
+  for (Psf::Factors& filter : filters_of(prior)) {
     if (picture.rows == 1) filter.vertical = {std::reduce(filter.vertical.begin(), filter.vertical.end())};
     filters_.push_back(
         std::make_unique<SeparableFilter<T>>(filter, picture, periodic ? Boundary::periodic : Boundary::inside));
   }
+  if (prior != Prior::wavelet) members_ = filters_.size();
 }
 
 template <class T>
@@ -60,7 +64,7 @@ void FilterPrior<T>::add_power_response(const numeric::Frequencies& frequencies,
 
 template <class T>
 double FilterPrior<T>::norm_squared() const {
-  return grouped_ ? 64 : 1;  // the squared Laplacian at Nyquist; a tight frame
+  return std::pow(8, members_ - 1);  // a tight frame; the Laplacian at Nyquist; its square
 }
 
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <backsolve/core/number.hpp>
 #include <backsolve/inverse/separable_filter.hpp>
 
 #include <cstdint>
@@ -10,12 +11,13 @@ namespace backsolve::inverse {
 
 /// R in ‖g − H f‖² + λ R(f).
 enum class Prior : std::uint8_t {
-  l1,            ///< Σ |f|
-  non_negative,  ///< Σ f, for f >= 0
-  wavelet,       ///< the weighted sizes of the undecimated wavelet details
-  hessian,       ///< Σ √(f_xx² + 2 f_xy² + f_yy²)
+  l1,               ///< Σ |f|
+  non_negative,     ///< Σ f, for f >= 0
+  wavelet,          ///< the weighted sizes of the undecimated wavelet details
+  hessian,          ///< Σ √(f_xx² + 2 f_xy² + f_yy²)
+  total_variation,  ///< Σ √(f_x² + f_y²), by forward differences
 };
-inline const Names prior_names{"l1", "non-negative", "wavelet", "hessian"};
+inline const Names prior_names{"l1", "non-negative", "wavelet", "hessian", "tv"};
 
 /// Whether the prior looks at each value alone. The others are `FilterPrior`s, and need pictures.
 constexpr bool is_pointwise(Prior prior) { return prior == Prior::l1 || prior == Prior::non_negative; }
@@ -27,10 +29,11 @@ class FilterPrior {
  public:
   FilterPrior(Prior prior, Extent picture, bool periodic);
 
+  [[nodiscard]] Prior kind() const { return kind_; }
   [[nodiscard]] Extent picture() const { return picture_; }
   [[nodiscard]] bool periodic() const { return periodic_; }
   [[nodiscard]] std::size_t coefficient_count() const { return filters_.size() * picture_.size(); }
-  [[nodiscard]] std::size_t norm_count() const { return grouped_ ? picture_.size() : coefficient_count(); }
+  [[nodiscard]] std::size_t norm_count() const { return coefficient_count() / members_; }
 
   void analyse(std::span<const T> f, std::span<T> coefficients) const;
   /// f += Dᵀ coefficients.
@@ -46,14 +49,28 @@ class FilterPrior {
   /// and so on.
   template <class Kernel>
   auto with_groups(const Kernel& kernel) const {
-    return grouped_ ? kernel.template operator()<3>(norm_count()) : kernel.template operator()<1>(norm_count());
+    if (members_ == 1) return kernel.template operator()<1>(norm_count());
+    return members_ == 2 ? kernel.template operator()<2>(norm_count()) : kernel.template operator()<3>(norm_count());
   }
 
  private:
+  Prior kind_;
   Extent picture_;
   bool periodic_;
-  bool grouped_;
+  std::size_t members_ = 1;
   std::vector<std::unique_ptr<SeparableFilter<T>>> filters_;
+};
+
+/// The projection onto an interval.
+template <class T>
+struct Clamp {
+  explicit Clamp(Interval bounds) : low(static_cast<T>(bounds.low)), high(static_cast<T>(bounds.high)) {}
+  [[gnu::always_inline]] T operator()(T value) const {
+    const T above = value < low ? low : value;
+    return above > high ? high : above;
+  }
+  T low;
+  T high;
 };
 
 /// The factor that projects a group of coefficients, of this squared norm, onto the ball of `radius`.

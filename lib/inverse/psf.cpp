@@ -74,6 +74,15 @@ Psf Psf::fitted_to(Extent picture) const {
   return fitted;
 }
 
+bool Psf::is_symmetric() const {
+  double error = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::size_t across = i - i % extent.columns + (extent.columns - 1 - i % extent.columns);
+    error += std::abs(values[i] - values[across]) + std::abs(values[i] - values[values.size() - 1 - i]);
+  }
+  return extent.size() % 2 == 1 && error < 1e-7;
+}
+
 std::optional<Psf::Factors> Psf::factors() const {
   Factors sums = marginals(*this);
   double error = 0;
@@ -97,6 +106,17 @@ Optics Optics::of(const Dataset& dataset, Extent picture) {
     if (optics.picture() != picture) fail("the picture no longer has the size that its model describes");
   }
   return optics;
+}
+
+Extent Optics::frame() const {
+  if (boundary != Boundary::unknown) return scene;
+  const Extent taps = kernel().extent;
+  return {scene.rows + taps.rows - 1 + spare.rows, scene.columns + taps.columns - 1 + spare.columns};
+}
+
+numeric::Window Optics::window() const {
+  const Extent taps = boundary == Boundary::unknown ? kernel().extent : Extent{1, 1};
+  return {scene, (taps.rows - 1) / 2, (taps.columns - 1) / 2};
 }
 
 void Optics::add_to_model(Dataset& dataset) const {

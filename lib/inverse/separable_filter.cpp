@@ -9,11 +9,13 @@ numeric::BandMatrix<T> convolution_matrix(const std::vector<double>& kernel, std
   // g[i] = Σ_k kernel[k] · f[i + ahead - k]; a larger f begins where the last tap of g[0] falls.
   const std::ptrdiff_t ahead = boundary == Boundary::unknown ? taps - 1 : taps / 2;
   std::vector<typename numeric::BandMatrix<T>::Entry> entries;
+  entries.reserve(length * static_cast<std::size_t>(taps - std::ranges::count(kernel, 0)));
   for (std::size_t row = 0; row < length; ++row) {
     const auto i = static_cast<std::ptrdiff_t>(row);
     const bool leaves = i + ahead < taps - 1 || row + static_cast<std::size_t>(ahead) >= length;
     if (boundary == Boundary::inside && leaves) continue;
     for (std::ptrdiff_t k = 0; k < taps; ++k) {
+      if (kernel[static_cast<std::size_t>(k)] == 0) continue;
       std::ptrdiff_t column = i + ahead - k;
       if (boundary == Boundary::reflect) column = static_cast<std::ptrdiff_t>(reflected(column, length));
       entries.push_back({row, column - i, kernel[static_cast<std::size_t>(k)]});
@@ -23,7 +25,7 @@ numeric::BandMatrix<T> convolution_matrix(const std::vector<double>& kernel, std
 }
 
 template <class T>
-Buffer<T> power_response(const std::vector<double>& kernel, const std::vector<double>& frequencies) {
+Buffer<T> kernel_power(const std::vector<double>& kernel, const std::vector<double>& frequencies) {
   Buffer<T> power;
   for (const double omega : frequencies) {
     const std::complex<double> turn = std::polar(1.0, omega);
@@ -69,9 +71,9 @@ double SeparableFilter<T>::norm_squared() const {
 
 template <class T>
 void SeparableFilter<T>::add_power_response(const numeric::Frequencies& frequencies, std::span<T> sum) const {
-  const Buffer<T> vertical = power_response<T>(kernels_.vertical, frequencies.vertical);
+  const Buffer<T> vertical = kernel_power<T>(kernels_.vertical, frequencies.vertical);
   T* out = sum.data();
-  for (const T horizontal : power_response<T>(kernels_.horizontal, frequencies.horizontal)) {
+  for (const T horizontal : kernel_power<T>(kernels_.horizontal, frequencies.horizontal)) {
     for (const T gain : vertical) *out++ += horizontal * gain;
   }
 }

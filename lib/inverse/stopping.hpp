@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-
 namespace backsolve::inverse {
 
 struct Stopping {

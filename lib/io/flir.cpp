@@ -1,11 +1,11 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/frames.hpp>
 #include <backsolve/io/flir.hpp>
-
-#include <png.h>
+#include <backsolve/io/png.hpp>
 
 #include <bit>
 #include <cstring>
+#include <filesystem>
 #include <map>
 
 namespace backsolve::io {
@@ -46,6 +46,8 @@ struct Directory {
   };
   Entry image;
   Entry camera;
+  Entry visible;
+  Entry inset;
   std::size_t end = 0;
 };
 
@@ -66,6 +68,8 @@ Directory read_directory(const BlockSource& block) {
     const Directory::Entry entry{entries.get<std::uint16_t>(at + 2), entries.get<std::uint32_t>(at + 0x0c),
                                  entries.get<std::uint32_t>(at + 0x10)};
     if (type == 1) directory.image = entry;
+    if (type == 0x0e) directory.visible = entry;
+    if (type == 0x2a) directory.inset = entry;
     if (type == 0x20) directory.camera = entry;
     directory.end = std::max(directory.end, entry.offset + entry.length);
   }
@@ -76,30 +80,15 @@ Directory read_directory(const BlockSource& block) {
 
 /// The 16-bit samples of a PNG, as stored: they are in the record's byte order, not in PNG's.
 std::string png_samples(std::string_view png, Extent extent) {
-  std::string samples(2 * extent.size(), '\0');
-  std::vector<png_bytep> rows(extent.rows);
-  for (std::size_t y = 0; y < extent.rows; ++y) rows[y] = reinterpret_cast<png_bytep>(&samples[2 * y * extent.columns]);
-  const auto quiet = [](png_structp, png_const_charp) {};
-  png_structp reader = png_create_read_struct(
-      PNG_LIBPNG_VER_STRING, nullptr, [](png_structp self, png_const_charp) { png_longjmp(self, 1); }, quiet);
-  png_infop info = png_create_info_struct(reader);
-  if (setjmp(png_jmpbuf(reader)) != 0) {
-    png_destroy_read_struct(&reader, &info, nullptr);
-    fail("the FLIR image is cut short or damaged");
+  const Array samples = decode_png(png, PngSamples::grey);
+  if (samples.type() != Type::uint16 || samples.shape() != extent.shape()) fail("the FLIR image is damaged");
+  std::string stored;
+  stored.reserve(2 * samples.size());
+  for (const std::uint16_t sample : samples.values<std::uint16_t>()) {
+    stored.push_back(static_cast<char>(sample >> 8U));
+    stored.push_back(static_cast<char>(sample));
   }
-  png_set_read_fn(reader, &png, [](png_structp self, png_bytep into, std::size_t count) {
-    auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(self));
-    if (count > rest.size()) png_error(self, "");
-    std::copy_n(rest.begin(), count, into);
-    rest.remove_prefix(count);
-  });
-  png_read_info(reader, info);
-  if (png_get_image_height(reader, info) != extent.rows || png_get_rowbytes(reader, info) != 2 * extent.columns) {
-    png_error(reader, "");
-  }
-  png_read_image(reader, rows.data());
-  png_destroy_read_struct(&reader, &info, nullptr);
-  return samples;
+  return stored;
 }
 
 Array read_counts(const BlockSource& block, const Directory& directory) {
@@ -121,7 +110,7 @@ Array read_counts(const BlockSource& block, const Directory& directory) {
 Attributes read_settings(const BlockSource& block, const Directory& directory) {
   const std::string bytes = block(directory.camera.offset, directory.camera.length);
   const Record camera = self_ordered(bytes);
-  constexpr std::array<std::pair<const char*, std::size_t>, 15> fields{{{"emissivity", 0x20},
+  constexpr std::array<std::pair<const char*, std::size_t>, 16> fields{{{"emissivity", 0x20},
                                                                         {"distance", 0x24},
                                                                         {"reflected_temperature", 0x28},
                                                                         {"air_temperature", 0x2c},
@@ -135,12 +124,14 @@ Attributes read_settings(const BlockSource& block, const Directory& directory) {
                                                                         {"air_beta1", 0x78},
                                                                         {"air_beta2", 0x7c},
                                                                         {"air_x", 0x80},
+                                                                        {"highest_temperature", 0x90},
                                                                         {"planck_r2", 0x30c}}};
   Attributes settings{{"response", "planck"}, {"temperature_units", "degC"}};
   for (const auto& [name, offset] : fields) settings[name] = double{camera.get<float>(offset)};
   const double humidity = camera.get<float>(0x3c);
   settings["humidity"] = humidity > 2 ? humidity / 100 : humidity;
   settings["planck_o"] = static_cast<double>(camera.get<std::int32_t>(0x308));
+  settings["saturation"] = static_cast<double>(camera.get<std::uint16_t>(0x312));
   const std::string_view model = camera.part(0xd4, 32);
   settings.set_text("camera", printable(trim(model.substr(0, model.find('\0')))));
   return settings;
@@ -148,35 +139,65 @@ Attributes read_settings(const BlockSource& block, const Directory& directory) {
 
 Dataset signal_dataset(Variable signal, Attributes settings) {
   signal.attributes = {{"units", "counts"}, {"quantity", "signal"}};
+  if (auto top = settings.extract("saturation"); std::get<double>(top.mapped()) > 0)
+    signal.attributes.insert(std::move(top));
   Dataset dataset;
   dataset.put_main(std::move(signal));
   dataset.model.emplace_back("radiometry", std::move(settings));
   return dataset;
 }
 
+std::optional<Variable> read_visible(const BlockSource& block, const Directory& directory) {
+  constexpr std::size_t header = 0x20;
+  if (directory.visible.length <= header) return std::nullopt;
+  const std::string bytes = block(directory.visible.offset + header, directory.visible.length - header);
+  Variable file =
+      Variable::of("visible_file", {"visible_byte"}, Array::of(std::vector<std::uint8_t>(bytes.begin(), bytes.end())));
+  const std::string placement = block(directory.inset.offset, directory.inset.length);
+  const Record inset{placement};
+  if (placement.size() >= 8 && inset.get<float>(0) > 0.1 && inset.get<float>(0) < 100) {
+    file.attributes = {{"zoom", double{inset.get<float>(0)}},
+                       {"offset_x", static_cast<double>(inset.get<std::int16_t>(4))},
+                       {"offset_y", static_cast<double>(inset.get<std::int16_t>(6))}};
+  }
+  return file;
+}
+
 Dataset read_one_block(const BlockSource& block) {
   const Directory directory = read_directory(block);
-  return signal_dataset(Variable::of("signal", {"y", "x"}, read_counts(block, directory)),
-                        read_settings(block, directory));
+  Dataset dataset = signal_dataset(Variable::of("signal", {"y", "x"}, read_counts(block, directory)),
+                                   read_settings(block, directory));
+  if (const std::optional<Variable> visible = read_visible(block, directory)) dataset.put(*visible);
+  return dataset;
+}
+
+/// What a JPEG holds before the picture for the eye.
+struct Segments {
+  std::map<unsigned, std::string> flir;
+  bool from_dji = false;
+};
+
+Segments read_segments(const File& file) {
+  Segments found;
+  for (std::size_t at = 2;;) {
+    const std::string head = file.read(at, 4);
+    if (head.size() < 4 || head[0] != '\xFF') fail("the JPEG is cut short or damaged");
+    if (head[1] == '\xDA') return found;
+    const std::size_t length = head[1] == '\xFF' ? 0 : Record{head, true}.get<std::uint16_t>(2);
+    const std::string payload = head[1] == '\xE1' && length > 10 ? file.read(at + 4, length - 2) : "";
+    if (payload.starts_with("FLIR\0"sv) && payload.size() > 8)
+      found.flir[static_cast<unsigned char>(payload[6])] = payload.substr(8);
+    found.from_dji = found.from_dji || (payload.starts_with("Exif") && payload.find("DJI") != std::string::npos);
+    at += length == 0 ? 1 : 2 + length;
+  }
 }
 
 }  // namespace
 
+bool is_flir_jpeg(const File& file) { return file.read(0, 2) == "\xFF\xD8" && !read_segments(file).flir.empty(); }
+
 Dataset read_flir_jpeg(const File& file) {
-  std::map<unsigned, std::string> pieces;
-  bool from_dji = false;
-  for (std::size_t at = 2;;) {
-    const std::string head = file.read(at, 4);
-    if (head.size() < 4 || head[0] != '\xFF') fail("the JPEG is cut short or damaged");
-    if (head[1] == '\xDA') break;  // the picture for the eye begins
-    const std::size_t length = head[1] == '\xFF' ? 0 : Record{head, true}.get<std::uint16_t>(2);
-    const std::string payload = head[1] == '\xE1' && length > 10 ? file.read(at + 4, length - 2) : "";
-    if (payload.starts_with("FLIR\0"sv) && payload.size() > 8) {
-      pieces[static_cast<unsigned char>(payload[6])] = payload.substr(8);
-    }
-    from_dji = from_dji || (payload.starts_with("Exif") && payload.find("DJI") != std::string::npos);
-    at += length == 0 ? 1 : 2 + length;
-  }
+  const auto [pieces, from_dji] = read_segments(file);
   if (pieces.empty() && from_dji)
     fail("DJI's own radiometric JPEG cannot be read; export a TIFF with DJI's Thermal SDK");
   if (pieces.empty()) fail("an ordinary JPEG holds colours, not temperatures; use the camera's radiometric original");
@@ -192,23 +213,61 @@ Dataset read_flir_blocks(const FilePointer& file) {
     return [file, start](std::size_t offset, std::size_t count) { return file->read(start + offset, count); };
   };
   std::vector<std::size_t> starts;
-  for (std::size_t at = 0; at < file->size(); at += read_directory(block_at(at)).end) starts.push_back(at);
-  Dataset first = read_one_block(block_at(0));
-  if (starts.size() == 1) return first;
-  const Shape frame = first.main().shape;
-  const auto reader = [=, settings = first.model[0].attributes](std::size_t top, std::size_t count) {
+  std::map<std::string, std::vector<double>> by_frame;
+  for (std::size_t at = 0; at < file->size();) {
+    const Directory directory = read_directory(block_at(at));
+    for (const auto& [name, value] : read_settings(block_at(at), directory)) {
+      if (const double* number = std::get_if<double>(&value)) by_frame[name].push_back(*number);
+    }
+    starts.push_back(at);
+    at += directory.end;
+  }
+  Dataset dataset = read_one_block(block_at(0));
+  if (starts.size() == 1) return dataset;
+  Variable& signal = *dataset.find("signal");
+  signal.reader = [=, frame = signal.shape](std::size_t top, std::size_t count) {
     Array slab(Type::uint16, {count, frame[0], frame[1]});
     for (std::size_t i = 0; i < count; ++i) {
-      const Dataset one = read_one_block(block_at(starts[top + i]));
-      if (one.main().shape != frame || one.model[0].attributes != settings) {
-        fail("the camera's settings change at frame {}, and one sequence must have one set", top + i);
-      }
-      slab.assign(i * element_count(frame), one.main().read());
+      const BlockSource block = block_at(starts[top + i]);
+      const Array counts = read_counts(block, read_directory(block));
+      if (counts.shape() != frame)
+        fail("frame {} is {}, and the first {}", top + i, describe(counts.shape()), describe(frame));
+      slab.assign(i * counts.size(), counts);
     }
     return slab;
   };
-  return signal_dataset({"signal", {"frame", "y", "x"}, {starts.size(), frame[0], frame[1]}, Type::uint16, {}, reader},
-                        first.model[0].attributes);
+  signal.axes.insert(signal.axes.begin(), "frame");
+  signal.shape.insert(signal.shape.begin(), starts.size());
+  Stage& stage = dataset.model[0];
+  for (const auto& [name, values] : by_frame) {
+    if (stage.attributes.contains(name) && std::ranges::min(values) != std::ranges::max(values))
+      stage.put(Variable::of(name, {"frame"}, Array::of(values)));
+  }
+  return dataset;
+}
+
+const Variable& visible_file(const Dataset& camera) {
+  const Variable* file = camera.find("visible_file");
+  if (file == nullptr || file->type != Type::uint8)
+    fail("it holds no visible picture; only some cameras' own files do");
+  return *file;
+}
+
+std::string bytes_of(const Variable& file) {
+  const Array bytes = file.read();
+  return {static_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+std::string visible_bytes(const Dataset& camera, const std::string& path) {
+  std::string bytes = bytes_of(visible_file(camera));
+  const bool is_png = bytes.starts_with("\x89PNG");
+  if (!is_png && !bytes.starts_with("\xFF\xD8"))
+    fail("its visible picture is neither a JPEG nor a PNG, and cannot be read");
+  const Names suiting = is_png ? Names{".png", ""} : Names{".jpg", ".jpeg", ""};
+  if (!contains(suiting, lower_case(std::filesystem::path(path).extension().string())))
+    fail_usage("the visible picture is saved as the camera stored it, so {} must end in {}", printable(path),
+               suiting[0]);
+  return bytes;
 }
 
 }  // namespace backsolve::io

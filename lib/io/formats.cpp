@@ -6,6 +6,7 @@
 #include <backsolve/io/hdf5.hpp>
 #include <backsolve/io/json.hpp>
 #include <backsolve/io/matlab.hpp>
+#include <backsolve/io/png.hpp>
 #include <backsolve/io/sound.hpp>
 #include <backsolve/io/text_table.hpp>
 #include <backsolve/io/tiff.hpp>
@@ -59,7 +60,7 @@ Dataset read_by_content(const FilePointer& file, const std::string& variable) {
   if (begins({"MATLAB 5"})) return read_matlab(file);
   if (begins({"RIFF", "RF64", "fLaC"})) return read_sound(file);
   if (begins({"AFF\0"sv})) fail("FLIR's older AFF sequences cannot be read; export a .seq with FLIR's software");
-  if (begins({"\x89PNG"})) fail("a PNG holds colours for the eye; use a TIFF of the measured values");
+  if (begins({"\x89PNG"})) return read_png(*file);
   if (begins({"\x89H"})) fail("the HDF5 data is cut short; did the command that wrote it fail?");
   if (begins({"CDF\x01", "CDF\x02", "CDF\x05"})) fail("classic netCDF cannot be read; convert it with nccopy -k nc4");
   if (begins({"PK\x03\x04"})) fail("a zip archive or spreadsheet cannot be read; save the table as CSV");

@@ -3,6 +3,7 @@
 #include <backsolve/core/simd.hpp>
 #include <backsolve/io/hdf5_chunks.hpp>
 
+#include <bit>
 #include <cstring>
 
 namespace backsolve::io::hdf5 {
@@ -10,8 +11,8 @@ namespace {
 
 constexpr std::uint64_t modulus = 65535;
 
-/// Whether `stored` is the Fletcher-32 sum of `bytes`, which holds a whole number of 16-bit words.
-bool checksum_matches(std::span<const std::byte> bytes, std::uint32_t stored) {
+/// The Fletcher-32 sum of `bytes`, which holds a whole number of 16-bit words, as HDF5 has it.
+std::uint32_t checksum(std::span<const std::byte> bytes) {
   // The sums are s1 = Σ w_i and s2 = Σ (n - i) w_i, modulo 65535, over big-endian words. Swapping a word's bytes
   // multiplies it by 256 under this modulus, so native words serve. Each lane sums every 64th word.
   constexpr std::size_t lanes = 64;
@@ -45,13 +46,21 @@ bool checksum_matches(std::span<const std::byte> bytes, std::uint32_t stored) {
     }
   });
   for (; done < words; ++done) second += first += word(done);
-  return first * 256 % modulus == (stored & 0xFFFFU) % modulus && second * 256 % modulus == (stored >> 16U) % modulus;
+  // Its folding leaves 65535 for a multiple of that, and zero only for words that are all zero.
+  const bool is_blank =
+      first % modulus == 0 && std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{}; });
+  const auto folded = [=](std::uint64_t sum) {
+    return static_cast<std::uint32_t>(is_blank ? 0 : (sum % modulus * 256 + modulus - 1) % modulus + 1);
+  };
+  return folded(second) << 16U | folded(first);
 }
 
 /// The rows of a chunk, or 0 if the dataset has another layout.
 std::size_t checked_chunk_rows(hid_t dataset, Type type, const Shape& box) {
   const Handle creation = H5Dget_create_plist(dataset);
-  if (type == Type::text || element_size(type) < 2 || H5Pget_nfilters(creation) != 1) return 0;
+  if (std::endian::native != std::endian::little || type == Type::text || element_size(type) < 2 ||
+      H5Pget_nfilters(creation) != 1)
+    return 0;
   if (H5Pget_filter2(creation, 0, nullptr, nullptr, nullptr, 0, nullptr, nullptr) != H5Z_FILTER_FLETCHER32) return 0;
   if (H5Tequal(Handle(H5Dget_type(dataset)), memory_type(type)) <= 0) return 0;
   std::vector<hsize_t> chunk(box.size());
@@ -81,9 +90,27 @@ std::optional<Array> read_checked_chunks(hid_t dataset, Type type, std::size_t f
     if (H5Dget_chunk_storage_size(dataset, corner.data(), &stored) < 0 || stored != chunk_bytes + 4) return {};
     check(H5Dread_chunk(dataset, H5P_DEFAULT, corner.data(), &skipped_filters, bytes + i * chunk_bytes));
     std::memcpy(&checksums[i], bytes + (i + 1) * chunk_bytes, sizeof(std::uint32_t));
-    if (!checksum_matches({bytes + i * chunk_bytes, chunk_bytes}, checksums[i])) return {};  // the library will say why
+    if (checksum({bytes + i * chunk_bytes, chunk_bytes}) != checksums[i]) return {};  // the library will say why
   }
   return values.rows((first - top * chunk_rows) * row_size, box[0] * row_size).reshaped(box);
+}
+
+bool write_checked_chunks(hid_t dataset, std::size_t first, const Array& slab) {
+  const Shape& box = slab.shape();
+  const std::size_t chunk_rows = box.empty() ? 0 : checked_chunk_rows(dataset, slab.type(), box);
+  if (chunk_rows == 0 || first % chunk_rows != 0 || box[0] % chunk_rows != 0) return false;
+  const std::size_t chunk_bytes = slab.size() / box[0] * chunk_rows * element_size(slab.type());
+  const Array stored(Type::uint8, {chunk_bytes + sizeof(std::uint32_t)});
+  auto* const bytes = static_cast<std::byte*>(stored.data());
+  std::vector<hsize_t> corner(box.size());
+  for (std::size_t row = 0; row < box[0]; row += chunk_rows) {
+    corner[0] = first + row;
+    std::memcpy(bytes, slab.rows(row, chunk_rows).data(), chunk_bytes);
+    const std::uint32_t sum = checksum({bytes, chunk_bytes});
+    std::memcpy(bytes + chunk_bytes, &sum, sizeof(sum));
+    check(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, corner.data(), stored.size(), bytes));
+  }
+  return true;
 }
 
 }  // namespace backsolve::io::hdf5

@@ -13,4 +13,8 @@ namespace backsolve::io::hdf5 {
 /// beamforming the data. Here it only fetches the raw chunks.
 std::optional<Array> read_checked_chunks(hid_t dataset, Type type, std::size_t first, const Shape& box);
 
+/// Likewise writes the slab from row `first` on. False, with nothing written, unless it is whole chunks of such a
+/// dataset.
+bool write_checked_chunks(hid_t dataset, std::size_t first, const Array& slab);
+
 }  // namespace backsolve::io::hdf5

@@ -2,6 +2,7 @@
 #include <backsolve/core/number.hpp>
 #include <backsolve/io/formats.hpp>
 #include <backsolve/io/hdf5.hpp>
+#include <backsolve/io/hdf5_chunks.hpp>
 #include <backsolve/io/hdf5_handle.hpp>
 
 #include <hdf5_hl.h>
@@ -203,6 +204,7 @@ class Writer {
 
   static std::size_t write_slab(const Output& output, std::size_t first, std::size_t count) {
     const Array slab = output.variable.read(first, count);
+    if (write_checked_chunks(output.dataset, first, slab)) return slab.size();
     Shape start(slab.shape().size());
     if (!start.empty()) start[0] = first;
     write_elements(slab, [&](const void* source) {

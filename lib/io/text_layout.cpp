@@ -63,6 +63,19 @@ std::vector<Line> first_lines(const File& file) {
   return lines;
 }
 
+/// Drops the marks of frames, and all before the first, if the lines have them.
+bool strip_frame_marks(std::vector<Line>& lines) {
+  const auto first = std::ranges::adjacent_find(lines, [](const Line& line, const Line& next) {
+    const std::string_view text = without_byte_order_mark(line.text);
+    return text.starts_with("Frame ") && text.find_first_not_of("0123456789", 6) == text.find_first_of(",;\t") &&
+           next.text.find_first_of(",;\t") == 0;
+  });
+  if (first == lines.end()) return false;
+  lines.erase(lines.begin(), first);
+  for (Line& line : lines) line.text = after_frame_mark(line.text);
+  return true;
+}
+
 struct Reading {
   char separator;
   std::vector<Row> rows;
@@ -208,10 +221,11 @@ std::size_t check_preamble(const Reading& reading, std::size_t end, std::size_t 
 }  // namespace
 
 TextLayout find_text_layout(const File& file) {
-  const std::vector<Line> lines = first_lines(file);
+  TextLayout layout;
+  std::vector<Line> lines = first_lines(file);
+  layout.marks_frames = strip_frame_marks(lines);
   const Reading reading = best_reading(lines);
   const std::vector<Row>& rows = reading.rows;
-  TextLayout layout;
   layout.separator = reading.separator;
   layout.columns = classify_columns(reading);
 

@@ -73,9 +73,11 @@ Dataset read_text_table(const File& file) {
   std::vector<Names> texts(width);
   LineReader lines(file);
   Cells cells;
+  std::vector<std::size_t> frame_starts;
   while (const auto line = lines.next()) {
     if (lines.number() < layout.first_line || is_comment(*line)) continue;
-    split_cells(*line, layout.separator, cells);
+    if (layout.marks_frames && line->find("Frame ") != std::string_view::npos) frame_starts.push_back(numbers->rows());
+    split_cells(layout.marks_frames && !line->empty() ? after_frame_mark(*line) : *line, layout.separator, cells);
     if (std::ranges::all_of(cells, &std::string_view::empty)) continue;
     while (cells.size() > width && cells.back().empty()) cells.pop_back();
     if (cells.size() != width) {
@@ -104,7 +106,16 @@ Dataset read_text_table(const File& file) {
     }
     table.variables.push_back(std::move(variable));
   }
-  return table;
+  if (frame_starts.size() < 2) return table;
+  const std::size_t height = frame_starts[1];
+  frame_starts.push_back(numbers->rows());
+  for (std::size_t k = 1; k < frame_starts.size(); ++k) {
+    if (frame_starts[k] != k * height)
+      fail("frame {} has {}, and the first {}", k, counted(frame_starts[k] - frame_starts[k - 1], "row"), height);
+  }
+  Dataset stack;
+  stack.put_main(table.main().reshaped({"frame", "y", "x"}, {frame_starts.size() - 1, height, width}));
+  return stack;
 }
 
 }  // namespace backsolve::io

@@ -165,6 +165,7 @@ std::size_t BandMatrix<T>::column_at(std::size_t position) const {
 template <class T>
 auto BandMatrix<T>::entries() const -> std::vector<Entry> {
   std::vector<Entry> all;
+  all.reserve(rows_ * width_);
   for (std::size_t row = 0; row < rows_; ++row) {
     for (std::size_t d = 0; d < width_; ++d) {
       if (diagonal(d)[row] != 0) all.push_back({row, first_ + static_cast<std::ptrdiff_t>(d), diagonal(d)[row]});

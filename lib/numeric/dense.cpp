@@ -20,8 +20,9 @@ void dpstrf_(const char* uplo, const int* n, double* a, const int* lda, int* piv
              double* work, int* info, std::size_t uplo_length);
 void dtrtri_(const char* uplo, const char* diag, const int* n, double* a, const int* lda, int* info,
              std::size_t uplo_length, std::size_t diag_length);
-void dsyev_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda, double* w, double* work,
-            const int* lwork, int* info, std::size_t jobz_length, std::size_t uplo_length);
+void dsyevd_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda, double* w, double* work,
+             const int* lwork, int* iwork, const int* liwork, int* info, std::size_t jobz_length,
+             std::size_t uplo_length);
 void dgbtrf_(const int* m, const int* n, const int* kl, const int* ku, double* ab, const int* ldab, int* ipiv,
              int* info);
 void zgbtrf_(const int* m, const int* n, const int* kl, const int* ku, std::complex<double>* ab, const int* ldab,
@@ -155,11 +156,13 @@ void invert_lower(MatrixView<double> lower) {
 std::vector<double> eigenvectors(MatrixView<double> a) {
   const int n = length(a.rows);
   const int step = stride(a);
-  const int room = 66 * n + 1;
+  const int room = length(1 + 70 * a.rows + 2 * a.rows * a.rows);
+  const int index_room = 3 + 5 * n;
+  std::vector<int> indices(static_cast<std::size_t>(index_room));
   std::vector<double> values(a.rows);
   std::vector<double> work(static_cast<std::size_t>(room));
   int info = 0;
-  dsyev_("V", "L", &n, a.data, &step, values.data(), work.data(), &room, &info, 1, 1);
+  dsyevd_("V", "L", &n, a.data, &step, values.data(), work.data(), &room, indices.data(), &index_room, &info, 1, 1);
   if (info != 0) throw std::logic_error("eigenvalues of a matrix that is not finite");
   return values;
 }

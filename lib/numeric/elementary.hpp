@@ -33,6 +33,20 @@ template <class... Rest>
   return x > 200 ? 0 : sum * power;
 }
 
+/// ln x for a positive normal number, to two units in the last place.
+[[gnu::always_inline]] inline double logarithm(double x) {
+  // x = 2ᵉ·m with m from 1/√2 to √2, and ln m = 2 atanh((m − 1) / (m + 1)).
+  const auto bits = std::bit_cast<std::uint64_t>(x);
+  const std::uint64_t biased =
+      (bits + (std::bit_cast<std::uint64_t>(1.0) - std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2))) >> 52U;
+  const auto m = std::bit_cast<double>(bits - ((biased - 1023) << 52U));
+  const double exponent = std::bit_cast<double>(biased + std::bit_cast<std::uint64_t>(rounder)) - (rounder + 1023);
+  const double s = (m - 1) / (m + 1);
+  return exponent * std::numbers::ln2 + 2 * s *
+                                            polynomial(s * s, 1.0, 1.0 / 3, 1.0 / 5, 1.0 / 7, 1.0 / 9, 1.0 / 11,
+                                                       1.0 / 13, 1.0 / 15, 1.0 / 17, 1.0 / 19);
+}
+
 /// sin(π t) for |t| <= 1/2.
 [[gnu::always_inline]] inline double sine_of_half_turns(double t) {
   const double angle = pi * t;

@@ -13,6 +13,15 @@ Matrix semidefinite_root(Matrix a) {
   return root;
 }
 
+std::optional<CommonBasis> common_basis(Matrix part, Matrix whole) {
+  if (!cholesky(view(whole))) return std::nullopt;
+  solve(Triangle::lower, view(whole), view(part));
+  solve(Triangle::lower, view(whole), view(part).transposed());
+  Vector shares = as_vector(eigenvectors(view(part)));
+  solve(Triangle::upper, view(whole).transposed(), view(part));
+  return CommonBasis{std::move(part), std::move(shares)};
+}
+
 void mirror_lower(Matrix& square) {
   constexpr Index side = 32;  // a tile and its image stay in the first-level cache
   const Index size = square.rows();

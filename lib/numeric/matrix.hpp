@@ -4,6 +4,8 @@
 
 #include <Eigen/Core>
 
+#include <optional>
+
 namespace backsolve {
 
 using Eigen::Index;
@@ -38,6 +40,14 @@ inline void solve_from_factor(MatrixView<const double> lower, MatrixView<double>
 
 /// R, with as many columns as the rank, for a positive semi-definite a = RRᵀ given by its lower triangle.
 Matrix semidefinite_root(Matrix a);
+
+/// W and a, with Wᵀ·whole·W = I and Wᵀ·part·W = diag(a), ascending, for symmetric matrices. Nothing unless `whole` is
+/// positive definite.
+struct CommonBasis {
+  Matrix vectors;
+  Vector shares;
+};
+std::optional<CommonBasis> common_basis(Matrix part, Matrix whole);
 
 /// Copies the part of a square matrix below its diagonal to the part above.
 void mirror_lower(Matrix& square);

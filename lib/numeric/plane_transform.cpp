@@ -1,8 +1,11 @@
 #include <backsolve/core/number.hpp>
 #include <backsolve/core/parallel.hpp>
 #include <backsolve/core/simd.hpp>
+#include <backsolve/numeric/paired_transforms.hpp>
 #include <backsolve/numeric/plane_transform.hpp>
 #include <backsolve/numeric/vector_math.hpp>
+
+#include <cstring>
 
 namespace backsolve::numeric {
 namespace {
@@ -10,6 +13,18 @@ namespace {
 constexpr std::size_t band = square_side;
 
 std::size_t row_grain(Extent plane) { return round_up(ceil_div(element_grain / 4, plane.columns), band); }
+
+/// Each number moves as one word, since the compiler will not vectorise pairs in reverse.
+template <class T>
+[[gnu::always_inline]] inline void copy_reversed(const std::complex<T>* in, std::size_t count, std::complex<T>* out) {
+  using Word = std::conditional_t<sizeof(T) == 4, double, std::complex<double>>;
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) {
+    Word word;
+    std::memcpy(static_cast<void*>(&word), in + (count - 1 - i), sizeof(word));
+    std::memcpy(static_cast<void*>(out + i), &word, sizeof(word));
+  }
+}
 
 }  // namespace
 
@@ -35,25 +50,36 @@ void PlaneTransform<T>::rows_forward(const T* in, const Window& from) const {
   const std::size_t width = from.extent.columns;
   const std::size_t padded = round_up(frequencies(), band);
   parallel_ranges(plane_.rows, row_grain(plane_), [&](Range range) {
-    Buffer<T> row(plane_.columns);
+    Buffer<T> spare_row(width);  // stands for rows outside the window
+    Buffer<std::complex<T>> pair(plane_.columns);
+    Buffer<std::complex<T>> both(plane_.columns + 1);
     Buffer<std::complex<T>> spectra(band * padded);
     with_widest_vectors([&](auto /*width*/) {
       for (std::size_t top = range.begin; top < range.end; top += band) {
-        for (std::size_t r = 0; r < band; ++r) {
-          const std::size_t y = picture_row(top + r, from);
-          if (y >= from.extent.rows) {
-            std::fill_n(&spectra[r * padded], padded, T{0});
-            continue;
-          }
-          const T* source = in + y * width;
+        for (std::size_t r = 0; r < band; r += 2) {
+          const auto row = [&](std::size_t y) { return y < from.extent.rows ? in + y * width : spare_row.data(); };
+          const T* a = row(picture_row(top + r, from));
+          const T* b = row(picture_row(top + r + 1, from));
+          T* __restrict parts = reinterpret_cast<T*>(&pair[from.left]);
           if (folded_) {
-            T* last = &row.back();
-            for (std::size_t x = 0; 2 * x < width; ++x) row[x] = source[2 * x];
-            for (std::size_t x = 0; x < width / 2; ++x) *(last - x) = source[2 * x + 1];
+            // The odd samples run backwards from the end.
+            auto* __restrict odd = reinterpret_cast<T*>(both.data());
+            for (std::size_t x = 0; x < width / 2; ++x) {
+              parts[2 * x] = a[2 * x];
+              parts[2 * x + 1] = b[2 * x];
+              odd[2 * x] = a[2 * x + 1];
+              odd[2 * x + 1] = b[2 * x + 1];
+            }
+            if (width % 2 == 1) pair[width / 2] = {a[width - 1], b[width - 1]};
+            copy_reversed(both.data(), width / 2, pair.data() + plane_.columns - width / 2);
           } else {
-            std::copy_n(source, width, &row[from.left]);
+            for (std::size_t x = 0; x < width; ++x) {
+              parts[2 * x] = a[x];
+              parts[2 * x + 1] = b[x];
+            }
           }
-          row_fft_.forward(row.data(), &spectra[r * padded]);
+          row_fft_.forward(pair.data(), both.data());
+          split_spectrum(both.data(), plane_.columns, &spectra[r * padded], &spectra[(r + 1) * padded]);
         }
         for (std::size_t kx = 0; kx < padded; kx += band) {
           transpose_square(&spectra[kx], padded, &columns_[kx * stride_ + top], stride_);
@@ -68,28 +94,38 @@ void PlaneTransform<T>::rows_backward(T* out, const Window& to) const {
   const std::size_t width = to.extent.columns;
   const std::size_t padded = round_up(frequencies(), band);
   parallel_ranges(plane_.rows, row_grain(plane_), [&](Range range) {
-    Buffer<T> row(plane_.columns);
+    Buffer<T> spare_row(width);  // stands for rows outside the window
+    Buffer<std::complex<T>> pair(plane_.columns);
+    Buffer<std::complex<T>> both(plane_.columns + 1);
     Buffer<std::complex<T>> spectra(band * padded);
     with_widest_vectors([&](auto /*width*/) {
       for (std::size_t top = range.begin; top < range.end; top += band) {
         for (std::size_t kx = 0; kx < padded; kx += band) {
           transpose_square(&columns_[kx * stride_ + top], stride_, &spectra[kx], padded);
         }
-        for (std::size_t r = 0; r < band; ++r) {
-          const std::size_t y = picture_row(top + r, to);
-          if (y >= to.extent.rows) continue;
-          row_fft_.backward(&spectra[r * padded], row.data());
-          T* target = out + y * width;
-          if (!folded_) {
-            std::copy_n(&row[to.left], width, target);
-            continue;
+        for (std::size_t r = 0; r < band; r += 2) {
+          const auto row = [&](std::size_t y) { return y < to.extent.rows ? out + y * width : spare_row.data(); };
+          T* a = row(picture_row(top + r, to));
+          T* b = row(picture_row(top + r + 1, to));
+          if (a == b) continue;
+          join_spectra(&spectra[r * padded], &spectra[(r + 1) * padded], plane_.columns, both.data());
+          row_fft_.backward(both.data(), pair.data());
+          const T* parts = reinterpret_cast<const T*>(&pair[to.left]);
+          for (std::size_t x = 0; x < (folded_ ? 0 : width); ++x) {
+            a[x] = parts[2 * x];
+            b[x] = parts[2 * x + 1];
           }
-          const T* last = &row.back();
+          if (!folded_) continue;
+          copy_reversed(pair.data() + plane_.columns - width / 2, width / 2, both.data());
+          const T* odd = reinterpret_cast<const T*>(both.data());
+#pragma omp simd
           for (std::size_t x = 0; x < width / 2; ++x) {
-            target[2 * x] = row[x];
-            target[2 * x + 1] = *(last - x);
+            a[2 * x] = parts[2 * x];
+            a[2 * x + 1] = odd[2 * x];
+            b[2 * x] = parts[2 * x + 1];
+            b[2 * x + 1] = odd[2 * x + 1];
           }
-          if (width % 2 == 1) target[width - 1] = row[width / 2];
+          if (width % 2 == 1) std::tie(a[width - 1], b[width - 1]) = std::pair(parts[width - 1], parts[width]);
         }
       }
     });

@@ -42,7 +42,7 @@ class PlaneTransform {
   Extent plane_;
   bool folded_;
   std::size_t stride_;
-  RealFft<T> row_fft_;
+  ComplexFft<T> row_fft_;  // of two rows at once
   ComplexFft<T> column_fft_;
   mutable Buffer<std::complex<T>> columns_;  // (frequencies, stride)
 };

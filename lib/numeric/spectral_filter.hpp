@@ -27,6 +27,7 @@ class SpectralFilter {
   /// A picture that is smaller than the plane is padded with zeros, and cropped afterwards.
   SpectralFilter(Extent picture, Extent plane, Basis basis);
 
+  [[nodiscard]] Basis basis() const { return basis_; }
   [[nodiscard]] const Frequencies& frequencies() const { return frequencies_; }
   void apply(std::span<const T> gains, std::span<const T> in, std::span<T> out) const;
 

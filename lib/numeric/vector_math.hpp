@@ -56,7 +56,19 @@ double dot(const Values& a, const Others& b) {
   return sum_of(a.size(), [x = a.data(), y = b.data()](std::size_t i) { return x[i] * y[i]; });
 }
 
-/// The same on one thread, for a few hundred elements. Four sums hide the latency of each other's additions.
+/// sum += scale · x, and sum += scale · x · y element by element.
+template <class T>
+void add_scaled(double scale, std::span<const T> x, std::span<T> sum) {
+  for_each_element(
+      sum.size(), [by = static_cast<T>(scale), a = x.data(), out = sum.data()](std::size_t i) { out[i] += by * a[i]; });
+}
+template <class T>
+void add_product(double scale, std::span<const T> x, std::span<const T> y, std::span<T> sum) {
+  for_each_element(sum.size(), [by = static_cast<T>(scale), a = x.data(), b = y.data(),
+                                out = sum.data()](std::size_t i) { out[i] += by * a[i] * b[i]; });
+}
+
+/// The dot product on one thread, for a few hundred elements. Four sums hide the latency of each other's additions.
 inline double short_dot(const double* a, const double* b, std::size_t count) {
   double total = 0;
   with_widest_vectors([&total, a, b, count](auto width) {

@@ -107,7 +107,7 @@ void Canvas::dots(std::span<const Position> centres, Colour colour, double radiu
   }
 }
 
-void Canvas::image(const Box& box, Extent extent, std::span<const std::uint32_t> cells) {
+void Canvas::image(const Box& box, Extent extent, std::span<const std::uint32_t> cells, double opacity) {
   cairo_t* context = context_.get();
   // Some viewers of SVG and PDF smooth a coarse image whatever it asks for, so its cells are enlarged first.
   const auto zoom = [&](std::size_t length) { return format_ == "png" ? 1 : ceil_div(600, length); };
@@ -132,7 +132,8 @@ void Canvas::image(const Box& box, Extent extent, std::span<const std::uint32_t>
   const bool shrinks = format_ == "png" && columns > box.width * dots_per_point_ && rows > box.height * dots_per_point_;
   cairo_pattern_set_filter(cairo_get_source(context), shrinks ? CAIRO_FILTER_GOOD : CAIRO_FILTER_NEAREST);
   cairo_rectangle(context, 0, 0, columns, rows);
-  cairo_fill(context);
+  cairo_clip(context);
+  cairo_paint_with_alpha(context, opacity);
   cairo_restore(context);
 }
 

@@ -43,7 +43,7 @@ class Canvas {
   void frame(const Box& box);
   void dots(std::span<const Position> centres, Colour colour, double radius);
   /// Cells of 0xAARRGGBB from the top left, with sharp edges.
-  void image(const Box& box, Extent extent, std::span<const std::uint32_t> cells);
+  void image(const Box& box, Extent extent, std::span<const std::uint32_t> cells, double opacity = 1);
 
   /// Centred on its capitals' height at `at`; `anchor` is 0 for its start there and 1 for its end.
   void text(const std::string& words, Position at, double anchor, double size, bool upright = false);

@@ -9,6 +9,7 @@ namespace backsolve::plot {
 /// 0xRRGGBB
 using Colour = std::uint32_t;
 
+inline constexpr std::uint32_t opaque = 0xFF000000;
 inline constexpr Colour ink = 0x202020;
 inline constexpr Colour paper = 0xFFFFFF;
 

@@ -87,6 +87,7 @@ Figure compose(const Dataset& input, const PlotOptions& options, Report& report)
   Figure figure{options.title,
                 kind == PlotKind::map ? map_panels(dataset, options, report) : curve_panels(dataset, options, report)};
   if (figure.panels.empty()) fail("it holds nothing to draw");
+  add_backdrop(options.photo, figure.panels, report);
   return figure;
 }
 

@@ -2,7 +2,7 @@
 
 #include <backsolve/core/dataset.hpp>
 #include <backsolve/core/report.hpp>
-#include <backsolve/plot/figure.hpp>
+#include <backsolve/plot/backdrop.hpp>
 
 namespace backsolve::plot {
 
@@ -21,6 +21,7 @@ struct PlotOptions {
   Names y;
   std::string by;
   std::vector<std::pair<std::string, Dataset>> overlays;  ///< Tables to draw on the same panels, with their labels.
+  PhotoOptions photo;
 };
 
 /// Chooses a figure for a dataset: maps for pictures and grids, curves for tables and recordings.

@@ -4,6 +4,7 @@
 #include <backsolve/core/number.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,12 +23,28 @@ struct Axis {
   bool whole_ticks = false;
 };
 
+/// Cells of 0xAARRGGBB from the top left, which fill a panel.
+struct Backdrop {
+  Extent extent;
+  std::vector<std::uint32_t> cells;
+};
+
+/// A map over a backdrop covers only these ranges of the axes.
+struct Underlay {
+  std::shared_ptr<const Backdrop> backdrop;
+  Interval x;
+  Interval y;
+  double opacity;
+};
+
 /// Evenly spaced values that fill the panel. Row 0 is at the bottom, and NaN is left blank.
 struct Map {
   Extent extent;
   std::vector<double> values;
   Axis scale;
   Colours colours = Colours::viridis;
+  /// With one, values below the scale are left out too.
+  std::optional<Underlay> underlay = {};
 };
 
 struct Curve {

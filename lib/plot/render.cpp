@@ -60,8 +60,8 @@ void draw_horizontal_axis(Canvas& canvas, const Box& box, const Axis& axis) {
   canvas.text(ticks.label, {box.at(0.5, 0).x, box.bottom() + 23}, 0.5, label_font);
 }
 
-void draw_map(Canvas& canvas, const Box& box, const Map& map) {
-  constexpr std::uint32_t opaque = 0xFF000000;
+void draw_map(Canvas& canvas, const Box& box, const Panel& panel) {
+  const Map& map = *panel.map;
   constexpr std::size_t shades = 1024;
   std::vector<std::uint32_t> ramp(shades);  // from the top of the bar
   for (std::size_t i = 0; i < shades; ++i)
@@ -71,10 +71,19 @@ void draw_map(Canvas& canvas, const Box& box, const Map& map) {
   for (std::size_t row = map.extent.rows; row-- > 0;) {
     for (const double value : std::span(map.values).subspan(row * map.extent.columns, map.extent.columns)) {
       const double depth = 1 - std::clamp(share_of(map.scale, value), 0.0, 1.0);
-      cells.push_back(std::isnan(depth) ? opaque | paper : ramp[static_cast<std::size_t>(depth * (shades - 1))]);
+      const bool is_blank = std::isnan(depth) || (map.underlay && value < map.scale.range.low);
+      cells.push_back(is_blank ? (map.underlay ? 0 : opaque | paper)
+                               : ramp[static_cast<std::size_t>(depth * (shades - 1))]);
     }
   }
-  canvas.image(box, map.extent, cells);
+  if (const auto& under = map.underlay) {
+    canvas.image(box, under->backdrop->extent, under->backdrop->cells);
+    const Position first = box.at(share_of(panel.x, under->x.low), share_of(panel.y, under->y.high));
+    const Position last = box.at(share_of(panel.x, under->x.high), share_of(panel.y, under->y.low));
+    canvas.image({first.x, first.y, last.x - first.x, last.y - first.y}, map.extent, cells, under->opacity);
+  } else {
+    canvas.image(box, map.extent, cells);
+  }
   const Box bar{box.right() + bar_gap, box.top, bar_width, box.height};
   canvas.image(bar, {shades, 1}, ramp);
   canvas.frame(bar);
@@ -144,7 +153,7 @@ void draw_legend(Canvas& canvas, const Box& box, const Panel& panel) {
 }
 
 void draw_panel(Canvas& canvas, const Box& box, const Panel& panel) {
-  if (panel.map) draw_map(canvas, box, *panel.map);
+  if (panel.map) draw_map(canvas, box, panel);
   canvas.clip(box);
   // Clouds of points lie under the lines, and single points on top.
   for (const int layer : {0, 1, 2}) {

@@ -3,19 +3,24 @@
 
 namespace backsolve::restore {
 
-Dataset deconvolve(const Dataset& input, const DeconvolveOptions& options, Report& report) {
+Dataset deconvolve(const Dataset& input, const OperatorOptions& options, const Estimator& estimator, Report& report) {
+  const bool has_psf = options.psf || options.finds_psf;
+  const bool is_of_pictures = options.boundary || options.upsample || options.finds_shifts || !options.shifts.empty() ||
+                              options.saturation || options.dead;
   if (options.matrix) {
-    if (options.psf || options.boundary)
-      fail_usage("--matrix is the whole operator, so --psf and --boundary do not apply");
-    return solve_with_matrix(input, *options.matrix, options.method, report);
+    if (has_psf || is_of_pictures)
+      fail_usage(
+          "--matrix is the whole operator, so --psf, --boundary and the other options for pictures do not apply");
+    return solve_with_matrix(input, *options.matrix, estimator, report);
   }
   const bool is_source_map =
       input.stage("beamformer") != nullptr || input.main().attributes.text("quantity").ends_with("_power");
-  if (is_source_map && !options.psf) {
-    if (options.boundary) fail_usage("--boundary applies to a --psf, not to an array's own point-spread");
-    return deconvolve_source_maps(input, options.method, report);
+  if (is_source_map && !has_psf) {
+    if (is_of_pictures)
+      fail_usage("--boundary and the other options for pictures apply to a --psf, not to an array's own point-spread");
+    return deconvolve_source_maps(input, estimator, report);
   }
-  return deconvolve_pictures(input, options, report);
+  return deconvolve_pictures(input, options, estimator, report);
 }
 
 }  // namespace backsolve::restore

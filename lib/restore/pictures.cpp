@@ -1,77 +1,107 @@
 #include <backsolve/core/error.hpp>
-#include <backsolve/infrared/scene.hpp>
+#include <backsolve/infrared/radiance_scale.hpp>
 #include <backsolve/inverse/imaging.hpp>
-#include <backsolve/restore/deconvolve.hpp>
-#include <backsolve/restore/picture_solver.hpp>
+#include <backsolve/restore/optics_choice.hpp>
 
 namespace backsolve::restore {
 namespace {
 
-/// Optics blur radiance, not temperature. This converts between the two, with radiance in units of what one kelvin
-/// adds at 30 °C, so that λ means much the same for both.
-struct RadianceScale {
-  infrared::Response response;
-  UnitConversion kelvin;
-  double per_kelvin = response.slope(infrared::noise_reference_temperature);
+/// The level at which the camera or the stored type ends.
+double own_saturation(const Variable& picture) {
+  const double of_type = visit_type(picture.type, []<class T>() {
+    if constexpr (std::is_integral_v<T>) return static_cast<double>(std::numeric_limits<T>::max());
+    return infinity;
+  });
+  return picture.attributes.number("saturation").value_or(of_type);
+}
 
-  [[nodiscard]] double radiance(double temperature) const {
-    return (response.signal(kelvin(temperature)) + response.o) / per_kelvin;
+inverse::PixelRules pixel_rules(const Variable& picture, const OperatorOptions& options, const Pictures& pictures) {
+  inverse::PixelRules rules{options.saturation.value_or(options.trusts_pixels ? infinity : own_saturation(picture)),
+                            {},
+                            !options.trusts_pixels && !pictures.is_sound};
+  // A level that is typed as the file prints it must still be reached.
+  if (std::isfinite(rules.saturation))
+    rules.saturation = pictures.level(rules.saturation - 2e-7 * std::abs(rules.saturation));
+  if (!options.dead) return rules;
+  const Extent extent = pictures.optics.picture();
+  if (frame_extent(*options.dead) != extent || options.dead->size() != extent.size())
+    fail("the map of dead pixels is {}, and the picture {}", describe(options.dead->shape), describe(extent.shape()));
+  const std::vector<double> marks = options.dead->numbers();
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    if (marks[i] != 0) rules.dead.push_back(i);
   }
-  [[nodiscard]] double temperature(double radiance) const {
-    return (response.temperature(radiance * per_kelvin - response.o) - kelvin.offset) / kelvin.scale;
-  }
+  return rules;
+}
 
-  [[nodiscard]] Variable converted(const Variable& variable, Type type,
-                                   double (RadianceScale::*convert)(double) const) const {
-    return variable.mapped(type, [scale = *this, type, convert](std::size_t, const Array& slab) {
-      return infrared::convert_pixels(slab, type, [&](std::span<double> values, std::size_t) {
-        for (double& value : values) value = (scale.*convert)(value);
-      });
-    });
-  }
-};
+std::string describe_problem(const Variable& picture, const Pictures& pictures) {
+  const inverse::Optics& optics = pictures.optics;
+  std::string text = describe(picture.shape) + (pictures.is_radiance ? " as radiance" : "");
+  if (optics.decimation > 1 || !optics.shifts.empty()) text += " to " + describe(optics.scene.shape());
+  if (!optics.psf)
+    return text +
+           (optics.decimation > 1 ? ", with no blur but the pixels' own" : ", only denoised, since it has no --psf");
+  return text + fmt::format(", point-spread function of {}, {} boundary", describe(optics.psf->extent.shape()),
+                            choice_name(optics.boundary, inverse::boundary_names));
+}
 
-std::optional<RadianceScale> radiance_scale(const Dataset& input, const Variable& picture) {
-  const infrared::Quantity quantity = infrared::quantity_of(input, picture);
-  if (quantity != infrared::Quantity::apparent && quantity != infrared::Quantity::true_temperature) return std::nullopt;
-  const Stage* radiometry = input.stage("radiometry");
-  return RadianceScale{infrared::Response::from(radiometry != nullptr ? radiometry->attributes : picture.attributes),
-                       infrared::to_kelvin(picture, "")};
+/// The map belongs to the scene, and follows it onto finer pixels.
+void update_emissivity_map(const Variable& scene, const inverse::Optics& optics, Dataset& result) {
+  Stage* radiometry = result.stage("radiometry");
+  Variable* map = radiometry != nullptr ? radiometry->find("emissivity_map") : nullptr;
+  if (map == nullptr || scene.rank() < 2) return;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    Indices nearest(optics.scene.shape()[axis]);
+    for (std::size_t i = 0; i < nearest.size(); ++i)
+      nearest[i] = (2 * i + 1) * map->shape.at(axis) / (2 * nearest.size());
+    *map = take(*map, axis, nearest);
+  }
+  map->axes = {scene.axes.end() - 2, scene.axes.end()};
 }
 
 }  // namespace
 
-Dataset deconvolve_pictures(const Dataset& input, const DeconvolveOptions& options, Report& report) {
+Dataset deconvolve_pictures(const Dataset& input, const OperatorOptions& options, const Estimator& estimator,
+                            Report& report) {
   const Variable picture = input.main();
-  inverse::Optics optics = inverse::Optics::of(input, frame_extent(picture));
-  if (options.psf) optics.psf = options.psf;
-  optics.boundary = options.boundary.value_or(optics.boundary);
-  if (!optics.psf && optics.decimation == 1)
-    fail("it does not say how it was blurred; add --psf gaussian:SIGMA, --psf FILE or --matrix FILE");
-  const bool is_map = input.stage("beamformer") != nullptr;
-  const Method method =
-      options.method.settled(is_map ? inverse::Prior::non_negative : inverse::Prior::hessian, Solver::fista);
-  const Type type = method.precision == Precision::double_precision ? Type::float64 : floating_type(picture.type);
+  const std::optional<infrared::RadianceScale> scale = infrared::RadianceScale::of(input, picture);
+  Pictures pictures;
+  pictures.optics = stated_optics(input, frame_extent(picture), options);
+  pictures.type = floating_type(picture.type);
+  pictures.is_sound = input.stage("beamformer") != nullptr;
+  pictures.is_radiance = scale.has_value();
+  if (scale) {
+    pictures.level = std::bind_front(&infrared::RadianceScale::radiance, *scale);
+    pictures.unit = scale->kelvin.scale;
+  }
+  pictures.rules = pixel_rules(picture, options, pictures);
+  Variable frames = as_stack(scale ? scale->radiances(picture) : picture, 2);
+  complete_optics(frames, options, pictures, report);
+  const inverse::Optics& optics = pictures.optics;
+  (void)optics.kernel();  // fails if it is larger than the scene
+  report.note("{}", describe_problem(picture, pictures));
 
-  const std::optional<RadianceScale> scale = radiance_scale(input, picture);
-  const Variable linear = scale ? scale->converted(picture, Type::float64, &RadianceScale::radiance) : picture;
-  report.note("{}{}, point-spread function of {}, {} boundary{}", describe(picture.shape), scale ? " as radiance" : "",
-              describe(optics.psf.value_or(inverse::Psf{}).extent.shape()),
-              choice_name(optics.boundary, inverse::boundary_names),
-              optics.decimation > 1 ? ", to " + describe(optics.scene.shape()) : "");
-  Variable scene = solve_items(
-                       as_stack(linear, 2), optics.scene.size(), type, method,
-                       [=] { return picture_solver(optics, method); }, report)
-                       .values.reshaped(picture.axes, inverse::with_extent(picture, optics.scene));
-  if (scale) scene = scale->converted(scene, type, &RadianceScale::temperature);
+  Variable scene = picture;
+  scene.shape = inverse::with_extent(picture, optics.scene);
+  scene.attributes.erase("saturation");
+  if (!optics.shifts.empty()) {
+    frames = frames.reshaped({"frame", "pixel"}, {1, frames.size()});
+    scene.axes.erase(scene.axes.begin());
+    scene.shape.erase(scene.shape.begin());
+  }
+  Solutions solutions = solve_items(frames, optics.scene.size(), estimator.for_pictures(pictures), report);
+  if (scale) {
+    solutions.arrays = scale->temperatures(solutions.arrays, report);
+    for (Variable& figure : solutions.figures) {
+      if (figure.name.ends_with("_std") && pictures.unit != 1) figure = scale->differences(figure);
+    }
+  }
 
   Dataset result = input.derived(scene);
+  put_solutions(solutions, scene, scene.rank() / 3, result);
   inverse::resample_coordinates(input, 1 / static_cast<double>(optics.decimation), result);
   inverse::Optics::remove_from_model(result);
-  if (is_map) result.model.clear();
-  Stage* radiometry = result.stage("radiometry");
-  Variable* emissivity = radiometry != nullptr ? radiometry->find("emissivity_map") : nullptr;
-  if (emissivity != nullptr && scene.rank() > 1) emissivity->axes = {scene.axes.end() - 2, scene.axes.end()};
+  if (pictures.is_sound) result.model.clear();
+  update_emissivity_map(scene, optics, result);
   return result;
 }
 

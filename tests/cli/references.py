@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import scipy.io
+import scipy.ndimage
 from scipy.integrate import solve_ivp
 
 
@@ -28,25 +29,52 @@ def rms(values):
     return np.sqrt(np.mean(np.square(values, dtype=float)))
 
 
+def gaussian_psf(sigma):
+    profile = np.exp(-(np.arange(-np.ceil(4 * sigma), np.ceil(4 * sigma) + 1) ** 2) / (2 * sigma**2))
+    return np.outer(profile, profile) / profile.sum() ** 2
+
+
+def blurred_crop(scene, sigma, noise, random):
+    """A picture whose borders hold light from beyond them, and the truth under it."""
+    g = scipy.ndimage.gaussian_filter(scene, sigma) + noise * random.normal(size=scene.shape)
+    return g[8:-8, 8:-8], scene[8:-8, 8:-8]
+
+
+def tuned_wiener_error(g, truth, sigma):
+    """Of scikit-image's filter, written out, on a mirrored margin and with its best weight."""
+    spectrum = np.fft.fft2(np.pad(g, 32, "symmetric"))
+    waves = [2 * np.pi * np.fft.fftfreq(n) for n in spectrum.shape]
+    gain = np.outer(*(np.exp(-((sigma * omega) ** 2) / 2) for omega in waves))
+    laplacian = np.add.outer(*(2 - 2 * np.cos(omega) for omega in waves))
+    filters = (gain / (gain**2 + weight * laplacian**2) for weight in np.logspace(-5, 1, 25))
+    return min(rms(np.fft.ifft2(spectrum * each).real[32:-32, 32:-32] - truth) for each in filters)
+
+
 def planck(kelvin, r1=1e6, r2=1, b=1430, f=1, o=0):
     return r1 / (r2 * (np.exp(b / kelvin) - f)) - o
 
 
-def flir_jpeg(celsius, order="<"):
-    """A radiometric JPEG of a black body at no distance."""
+def flir_block(celsius, order="<", emissivity=1, reflected=20, visible=b""):
+    """The FFF block of a black body at no distance, whatever its settings say."""
     constants = {"r1": 15000, "r2": 0.0125, "b": 1400, "f": 1, "o": -6000}
     counts = np.round(planck(celsius + 273.15, **constants)).astype(order + "u2")
     image = struct.pack(order + "3H26x", 2, *counts.shape[::-1]) + counts.tobytes()
     camera = bytearray(0x470)
     struct.pack_into(order + "H", camera, 0, 2)
-    struct.pack_into(order + "6f4xf", camera, 0x20, 1, 0, 293.15, 293.15, 293.15, 1, 50)
+    struct.pack_into(order + "6f4xf", camera, 0x20, emissivity, 0, reflected + 273.15, 293.15, 293.15, 1, 50)
     struct.pack_into(order + "3f12x5f", camera, 0x58, 15000, 1400, 1, 0.006569, 0.01262, -0.002276, -0.00667, 1.9)
     struct.pack_into(order + "if", camera, 0x308, -6000, 0.0125)
-    block = struct.pack(">4s16x3I32x", b"FFF\0", 100, 64, 2)
-    block += struct.pack(">2H8x2I12x", 1, 2, 128, len(image)) + struct.pack(
-        ">2H8x2I12x", 0x20, 1, 128 + len(image), 0x470
-    )
-    block += image + camera
+    records = [(1, 2, image), (0x20, 1, bytes(camera)), *[(0x0E, 5, bytes(32) + visible)] * bool(visible)]
+    block = struct.pack(">4s16x3I32x", b"FFF\0", 100, 64, len(records))
+    offset = 64 + 32 * len(records)
+    for kind, subtype, record in records:
+        block += struct.pack(">2H8x2I12x", kind, subtype, offset, len(record))
+        offset += len(record)
+    return block + b"".join(record for *_, record in records)
+
+
+def flir_jpeg(*arguments, **settings):
+    block = flir_block(*arguments, **settings)
     pieces = [block[start : start + 5000] for start in range(0, len(block), 5000)]
     segments = [
         struct.pack(">2H6s2B", 0xFFE1, len(piece) + 10, b"FLIR\0\1", index, len(pieces) - 1) + piece

@@ -44,6 +44,7 @@ def test_every_example_runs(run):
     write_table("initial.csv", x=age / 1000 - 1, u=np.exp(-((age / 1000 + 1) ** 2)))
     run("cp train.csv test.csv; gp-fit train.csv --kernel se -o gp.h5")
     Path("photo.jpg").write_bytes(flir_jpeg(np.loadtxt("export.csv", delimiter=",")))
+    run("field-plot scene.tif -o machine.png")
     Path("sources.csv").write_text("x,y,z,level\n0,0,1,80\n")
     positions = "".join(f'<pos x="{x}" y="{y}" z="{z}"/>' for x, y, z in read("run.h5", "model/array/position"))
     Path("array.xml").write_text(f"<MicArray>{positions}</MicArray>")

@@ -90,10 +90,42 @@ def test_signal_and_flat_picture(run):
     np.testing.assert_allclose(read("flat.h5"), 7)
 
 
+def total_variation_minimum(g, weight, low, high):
+    """By Chambolle and Pock's iteration, for no blur."""
+    f, ahead, dual = g.copy(), g.copy(), np.zeros((2, *g.shape))
+    for _ in range(4000):
+        dual += np.array([np.diff(ahead, axis=0, append=ahead[-1:]), np.diff(ahead, axis=1, append=ahead[:, -1:])])
+        dual /= np.maximum(1, np.hypot(*dual) / (weight / 2))
+        divergence = np.diff(dual[0], axis=0, prepend=0) + np.diff(dual[1], axis=1, prepend=0)
+        following = np.clip((f + (divergence + g) / 8) / (1 + 1 / 8), low, high)
+        f, ahead = following, 2 * following - f
+    return f
+
+
+@pytest.mark.parametrize("solver", ["admm", "fista"])
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (0.1, 0.9), (0, np.inf)])
+def test_total_variation_reaches_the_minimum_within_its_bounds(run, solver, bounds):
+    g = np.kron([[0, 1, 0.3], [1, 0, 0.6]], np.ones((12, 11))) + 0.3 * RANDOM.normal(size=(24, 33))
+    write("g.h5", g=g)
+    options = f"--prior tv --lambda 0.4 --solver {solver} --bounds={bounds[0]}:{bounds[1]}"
+    best = total_variation_minimum(g, 0.4, *bounds)
+    for effort, tolerance in ("", 0.01), ("--iterations 1500", 2e-4):
+        run(f"deconv-ista g.h5 {options} {effort} -o f.h5")
+        assert rms(read("f.h5") - best) < tolerance
+        assert bounds[0] <= read("f.h5").min() <= read("f.h5").max() <= bounds[1]
+
+
+def test_bounded_least_squares_equals_scipy(run):
+    matrix, g = RANDOM.normal(size=(60, 25)), RANDOM.normal(size=60)
+    write("p.h5", g=g, H=matrix)
+    run("deconv-ista p.h5:g --matrix p.h5:H --lambda 0 --bounds -0.1:0.15 -o f.h5")
+    np.testing.assert_allclose(read("f.h5"), scipy.optimize.lsq_linear(matrix, g, (-0.1, 0.15), "bvls").x, atol=1e-7)
+
+
 def test_bad_input(run, refuses):
     write("p.h5", g=np.ones(5), H=np.ones((4, 6)), holed=np.where(np.eye(20), np.nan, 1), zero=np.zeros((3, 3)))
     refuses("deconv-ista p.h5:g --matrix p.h5:H", "needs 4 values")
-    refuses("deconv-ista p.h5:holed --psf gaussian:1", "NaN")
-    refuses("deconv-ista p.h5:holed", "add --psf")
+    refuses("deconv-ista p.h5:holed --matrix p.h5:holed", "NaN")
+    refuses("deconv-ista p.h5:holed --bounds 2:1", "backwards", 2)
     refuses("deconv-ista p.h5:holed --psf p.h5:zero", "positive sum")
     refuses("deconv-ista p.h5:holed --psf gaussian:1 --prior l1 --solver admm", "does not handle", 2)
