@@ -15,8 +15,8 @@ The result keeps the input's name, or is f with --matrix, and has NAME_std, nois
 NAME_std through to temperature. Temperatures that are marked as apparent or true are deconvolved as radiance, and other numbers as they are.
 Dead, saturated and NaN pixels are filled in, with wider error bars.
 
-The error bars hold for a scene that is equally rough everywhere. At sharp edges and small hot spots they are too narrow, and
---heavy-tails does better.)",
+Around pixels that the smooth prior would leave far from their data, such as a small hot spot on a plain wall, the default method takes
+a rougher one. Error bars are still too narrow at sharp edges, and --heavy-tails does better there.)",
                   .examples = {{"True temperatures, sharpened, with error bars",
                                 "deconv-bayes photo.jpg --psf gaussian:1.2 | irinvert --emissivity 0.9 --reflected 15C "
                                 "| field-plot -o hot.png"},
@@ -36,7 +36,7 @@ The error bars hold for a scene that is equally rough everywhere. At sharp edges
       "--prior", inverse::derivative_names, options.prior,
       "What is white. Default: laplacian for pictures, or gradient with --heavy-tails; else identity.");
   tool.option("--noise-std", "VALUE", options.known.noise, parse_positive,
-              "In the input's unit. Default: from each frame's data.");
+              "In the input's unit, which is counts for a camera's file. Default: from each frame's data.");
   tool.option("--prior-std", "VALUE", options.known.prior, parse_positive,
               "Of f, its differences or its Laplacian. Default: from each frame's data.");
   tool.choice<restore::Inference>("--method", restore::inference_names, options.inference,

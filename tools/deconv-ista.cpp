@@ -33,7 +33,8 @@ each point; field-peaks gathers it into sources.)",
                               "total variation, the sum of its gradient's. Default: non-negative for sound maps, l1 "
                               "with --matrix, hessian for pictures.");
   tool.option("--bounds", "LOW:HIGH", method.bounds, parse_bounds,
-              "Keep f within these values, in the input's unit. Either may be left out, as in 0:.");
+              "Keep f within these values, in the input's unit, which is counts for a camera's file. Either may be "
+              "left out, as in 0:.");
   tool.option(
       "--lambda", "WEIGHT", method.lambda, parse_non_negative,
       "Larger is smoother or sparser. Default: from each frame's data; 0 for non-negative, except on sound maps.");

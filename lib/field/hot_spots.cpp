@@ -139,6 +139,8 @@ std::vector<HotSpot> find_hot_spots(std::span<const double> map, Extent extent, 
     if (!core.empty() && 4 * core.size() < 3 * map.size() && accept(summit)) spots.push_back({summit});
   }
   for (HotSpot& spot : spots) {
+    terrain.for_each_neighbour(
+        spot.summit, [&](std::size_t other) { spot.touches_gap = spot.touches_gap || !std::isfinite(map[other]); });
     // From its core, a spot grows until its outline lies half-way down to what surrounds it.
     double level = core_level(spot.summit);
     for (int round = 0; round < 10; ++round) {

@@ -284,6 +284,9 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
     }
   });
   report.note("{} in {}", counted(all.size(), deconvolved ? "source" : "peak"), counted(stack.rows(), "map"));
+  if (const auto cut = std::ranges::count_if(all, [](const Peak& peak) { return peak.spot.touches_gap; }); cut > 0)
+    report.note("{} beside missing pixels, under which the true top may lie",
+                counted(static_cast<std::size_t>(cut), "peak"));
   return peak_table(dataset, main, stack, all);
 }
 

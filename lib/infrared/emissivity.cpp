@@ -1,4 +1,5 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/take.hpp>
 #include <backsolve/infrared/emissivity.hpp>
 
 #include <cmath>
@@ -8,7 +9,19 @@ namespace backsolve::infrared {
 std::vector<double> PixelShares::values(Extent extent, double usual, const std::string& what) const {
   if (!map) return {usual};
   const std::string name = by_label.empty() ? what + " map" : "picture of regions";
-  if (frame_extent(*map) != extent || map->size() != extent.size())
+  const Extent own = frame_extent(*map);
+  if (const std::size_t factor = extent.rows / own.rows; !by_label.empty() && factor > 1 && map->rank() == 2 &&
+                                                         extent == Extent{factor * own.rows, factor * own.columns}) {
+    // Labels that were drawn on the camera's pixels serve for finer ones too.
+    PixelShares finer = *this;
+    for (const std::size_t axis : {0, 1}) {
+      Indices coarse(extent.shape()[axis]);
+      for (std::size_t i = 0; i < coarse.size(); ++i) coarse[i] = i / factor;
+      finer.map = take(*finer.map, axis, coarse);
+    }
+    return finer.values(extent, usual, what);
+  }
+  if (own != extent || map->size() != extent.size())
     fail("the {} is {}, and the picture {}", name, describe(map->shape), describe(extent.shape()));
   std::vector<double> numbers = map->numbers();
   const auto require = [&](const auto& holds, const char* rule) {

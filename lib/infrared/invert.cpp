@@ -106,7 +106,7 @@ struct Tally {
   std::size_t without_temperature = 0;
 
   [[nodiscard]] std::string describe(const Shape& shape, const std::string& units) const {
-    if (range.low > range.high) return "no pixel has a temperature; check the settings";
+    if (range.low > range.high) return "";
     std::string found =
         fmt::format("{} from {:.5g} to {:.5g} {}", backsolve::describe(shape), range.low, range.high, units);
     if (without_temperature > 0)
@@ -178,7 +178,8 @@ Dataset true_temperature(const Dataset& input, const InvertOptions& options, Rep
   conversion->emissivity_std =
       options.emissivity_stds.values(extent, options.emissivity_std, "emissivity's standard deviation");
   conversion->reflected_std = options.reflected_std;
-  conversion->saturation = measured.attributes.number("saturation").value_or(infinity);
+  conversion->saturation =
+      measured.attributes.number("saturation").value_or(measured.type == Type::uint16 ? UINT16_MAX : infinity);
   for (const Radiometry& each : conversion->by_frame) {
     const bool mirrors = each.emissivity() < 1 || !conversion->emissivity.empty();
     if (mirrors && !options.scene.settings.contains("reflected_temperature")) check_reflected(each, report);
@@ -197,6 +198,13 @@ Dataset true_temperature(const Dataset& input, const InvertOptions& options, Rep
   std::vector<Variable> found =
       convert_with_spread(measured, spread, spread != nullptr || is_uncertain, floating_type(measured.type),
                           std::bind_front(&Conversion::run, conversion), conversion->frame_size);
+  found[0] = found[0].mapped(
+      found[0].type, [conversion, rows = measured.rows(), &report](std::size_t first, const Array& slab) {
+        const bool is_last = slab.shape().empty() || first + slab.shape()[0] == rows;
+        if (is_last && conversion->tally.range.width() < 0)
+          report.doubt("no pixel has a temperature; check the settings, and the steps before this one");
+        return slab;
+      });
   found[0].name = "temperature";
   found[0].attributes = {{"units", units}, {"quantity", "true"}};
   radiometry.response().store(found[0].attributes);  // for turning it into radiance again, to deconvolve

@@ -124,7 +124,7 @@ void Response::to_temperatures(std::span<double> signals, std::span<double> spre
     const double ratio = c.r1 / c.r2 / (u + c.o);
     const double growth = ratio + c.f;
     const double value = c.b / numeric::logarithm(growth);
-    const double t = (ratio > 0) & (growth > 1) & (growth < infinity) ? value : missing;
+    const double t = ((ratio > 0) & (growth > 1) & (growth < infinity)) ? value : missing;
     return std::pair(t, square(t * ratio) * (c.r2 / (c.r1 * c.b)) / growth);
   });
 }

@@ -40,12 +40,15 @@ Admm<T>::Admm(const LinearOperator<T>& forward, const FilterPrior<T>& prior, num
       split_(details_.size()),
       work_(details_.size()) {
   prior.add_power_response(filter_.frequencies(), prior_power_);
+  const auto mean_of = [](const Buffer<T>& power) {
+    return numeric::sum_of(power.size(), [at = power.data()](std::size_t i) { return at[i]; }) /
+           static_cast<double>(power.size());
+  };
+  data_diagonal_ = mean_of(data_power_);
+  prior_diagonal_ = mean_of(prior_power_);
   // Total variation is quickest with a larger threshold, and the more so the less of the spectrum the blur lets
   // through.
-  const double passed =
-      numeric::sum_of(data_power_.size(), [power = data_power_.data()](std::size_t i) { return power[i]; }) /
-      static_cast<double>(data_power_.size());
-  if (prior.kind() == Prior::total_variation) threshold_share_ = 0.7 * std::pow(data_power_[0] / passed, 0.3);
+  if (prior.kind() == Prior::total_variation) threshold_share_ = 0.7 * std::pow(data_power_[0] / data_diagonal_, 0.3);
 }
 
 template <class T>
@@ -62,10 +65,22 @@ double Admm<T>::squared_norm_within(std::span<const T> values) const {
 }
 
 template <class T>
-void Admm<T>::adapt_threshold(std::span<const T> f) {
+double Admm<T>::largest_within(std::span<const T> values) const {
+  T largest = 0;
+  for (std::size_t y = 0; y < wanted_.extent.rows; ++y) {
+    const T* row = &values[(wanted_.top + y) * prior_.picture().columns + wanted_.left];
+#pragma omp simd reduction(max : largest)
+    for (std::size_t x = 0; x < wanted_.extent.columns; ++x) largest = std::max(largest, std::abs(row[x]));
+  }
+  return largest;
+}
+
+template <class T>
+void Admm<T>::adapt_threshold(std::span<const T> f, double least) {
   const double spread = std::sqrt(dot(f, f) / static_cast<double>(f.size()));
   const double typical = std::max(prior_.value(details_) / static_cast<double>(prior_.norm_count()), 1e-6 * spread);
-  const T old_radius = std::exchange(radius_, static_cast<T>(typical > 0 ? threshold_share_ * typical : 1));
+  const T old_radius =
+      std::exchange(radius_, static_cast<T>(typical > 0 ? std::max(threshold_share_ * typical, least) : 1));
   // z and the multiplier ρw stay as they are, so w scales with the threshold.
   prior_.with_groups([&]<std::size_t members>(std::size_t count) {
     for_each_element(count, [=, split = split_.data(), growth = radius_ / old_radius - 1](std::size_t i) {
@@ -133,6 +148,8 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
   std::ranges::fill(split_, 0);
   T along = 0;
   double least_step = 0;
+  double least_radius = 0;
+  bool loosens = false;
   for (std::size_t iteration = 0; iteration < stopping.iterations; ++iteration) {
     // Now and then, recompute what is otherwise carried along and gathers rounding errors.
     if (iteration % 64 == 0) {
@@ -145,10 +162,10 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
     }
     const bool adapts =
         iteration == 0 || (std::has_single_bit(iteration) && std::bit_width(iteration) % 2 == 0 && iteration < 1000);
-    if (adapts) {  // at iterations 0, 2, 8, 32, 128 and 512
-      adapt_threshold(f);
+    if (std::exchange(loosens, false) || adapts) {  // at iterations 0, 2, 8, 32, 128 and 512
+      adapt_threshold(f, least_radius);
       set_weight(lambda);
-      least_step = square(stopping.tolerance) * squared_norm_within(f);
+      if (iteration < stopping.patience) least_step = square(stopping.tolerance) * squared_norm_within(f);
     }
     if (bounds_weight_ == 0 && std::isfinite(std::min(-bounds.low, bounds.high)) &&
         std::ranges::any_of(f, [&](T value) { return clamp(value) != value; })) {
@@ -178,7 +195,12 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
     if (iteration >= stopping.patience) least_step *= 1.01;
     if (stopping.tolerance > 0 && iteration >= 4 &&
         square(along) * squared_norm_within(direction_) + outside <= least_step) {
-      return finished(Termination::converged, iteration + 1);
+      // A threshold that suits a plain background makes a lone spot creep, by this many steps to go its way.
+      const double slowness = rho_ * prior_diagonal_ / data_diagonal_;
+      const double rest = slowness * std::abs(along) * largest_within(direction_);
+      loosens = stopping.noise > 0 && slowness > 3 && rest > 6 * stopping.noise / std::sqrt(data_diagonal_);
+      if (!loosens) return finished(Termination::converged, iteration + 1);
+      least_radius = 4 * radius_;
     }
   }
   return finished(Termination::iteration_limit, stopping.iterations);

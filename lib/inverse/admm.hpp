@@ -21,9 +21,10 @@ class Admm {
 
  private:
   /// Sets the threshold λ / 2ρ near the details' typical size, where the method is quickest.
-  void adapt_threshold(std::span<const T> f);
+  void adapt_threshold(std::span<const T> f, double least);
   void set_weight(double lambda);
   [[nodiscard]] double squared_norm_within(std::span<const T> values) const;
+  [[nodiscard]] double largest_within(std::span<const T> values) const;
   void update_split(T along);
   /// Returns the squared distance of f from v.
   double update_bounds(std::span<const T> f, Clamp<T> clamp);
@@ -36,6 +37,8 @@ class Admm {
   Buffer<T> prior_power_;
   Buffer<T> gains_;
   double threshold_share_ = 0.3;  // of the details' typical size
+  double data_diagonal_ = 0;      // of HᵀH
+  double prior_diagonal_ = 0;     // of DᵀD
   double rho_ = 0;
   double bounds_weight_ = 0;
   T radius_ = 1;

@@ -65,10 +65,14 @@ void add_spikes(std::span<const T> values, Extent picture, double ratio, double 
     const std::size_t below = (y + 1 < picture.rows ? y + 1 : y - 1) * width;
     const std::size_t left = x > 0 ? x - 1 : 1;
     const std::size_t right = x + 1 < width ? x + 1 : x - 1;
-    const auto [low, high] =
-        std::minmax({values[y * width + left] + values[y * width + right], values[above + x] + values[below + x],
-                     values[above + left] + values[below + right], values[above + right] + values[below + left]});
-    return std::abs(values[y * width + x] - (low + high) / 4) > std::max(least, ratio * (high - low) / 2);
+    const std::array pairs{values[y * width + left] + values[y * width + right], values[above + x] + values[below + x],
+                           values[above + left] + values[below + right], values[above + right] + values[below + left]};
+    const auto [low, high] = std::ranges::minmax(pairs);
+    const double height = values[y * width + x] - (low + high) / 4;
+    // A hot point that warms its nearest neighbours at all is real, and the blur is overstated.
+    const double halo = (std::min(pairs[0], pairs[1]) - std::max(pairs[2], pairs[3])) / 2;
+    return std::abs(height) > std::max(least, ratio * (high - low) / 2) &&
+           !(height > 0 && halo > std::max(least / 6, 0.005 * height));
   };
   for (std::size_t y = 0; y < picture.rows; ++y) {
     // Along its row a suspect bends the picture far more than its neighbours do. Most rows have none.
@@ -98,7 +102,7 @@ BadPixels find_bad_pixels(std::span<const T> values, const Optics& optics, const
     };
     if (is_plateau(range.high, inner.high)) valid.high = range.high;
     const double gap = inner.low - range.low;
-    if (gap > 50 * noise && (gap > inner.width() || is_plateau(range.low, inner.low))) valid.low = range.low;
+    if (gap > 50 * noise && (gap > inner.width() || count_of(values, range.low) > 1)) valid.low = range.low;
     const Extent picture = optics.picture();
     const double leaked = leakage(optics);
     if (leaked > 0.1 && std::min(picture.rows, picture.columns) > 4)
@@ -111,8 +115,9 @@ BadPixels find_bad_pixels(std::span<const T> values, const Optics& optics, const
       numeric::sum_of(values.size(), [=, at = values.data()](std::size_t i) { return is_bad(at[i]) ? T{1} : T{0}; });
   for (std::size_t i = 0; i < values.size() && count > 0; ++i) {
     if (is_bad(values[i])) bad.all.push_back(i);
-    bad.saturated += values[i] >= static_cast<T>(valid.high) && std::isfinite(values[i]) ? 1 : 0;
+    if (values[i] >= static_cast<T>(valid.high) && std::isfinite(values[i])) bad.saturated.push_back(i);
   }
+  std::erase_if(bad.saturated, [&](std::size_t pixel) { return std::ranges::binary_search(rules.dead, pixel); });
   std::ranges::sort(bad.all);
   bad.all.erase(std::ranges::unique(bad.all).begin(), bad.all.end());
   return bad;

@@ -17,7 +17,7 @@ struct PixelRules {
 
 struct BadPixels {
   Indices all;  ///< Ascending.
-  std::size_t saturated = 0;
+  Indices saturated = {};
 };
 
 /// In a noisy picture, a plateau at the top is saturated. Dead are a lowest value far below all others, and a pixel

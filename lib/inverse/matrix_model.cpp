@@ -68,7 +68,7 @@ Scales MatrixModel::estimate(std::span<const double> g, const KnownScales& known
   const double total = numeric::dot(g, g);
   std::vector<Pool> pools;
   Pool rest{infinity, static_cast<double>(g.size()), total};  // of g outside the range of H
-  for (Index i = projections.size(); i-- > 0 && problem_->data[i] > 0 && rest.count > 0;) {
+  for (Index i = projections.size() - 1; i >= 0 && problem_->data[i] > 0 && rest.count > 0; --i) {
     const double energy = square(projections[i]) / problem_->data[i];
     if (problem_->prior[i] > 0) pools.push_back({problem_->prior[i] / problem_->data[i], 1, energy});
     rest = {infinity, rest.count - 1, std::max(rest.energy - energy, 1e-16 * total)};

@@ -10,6 +10,8 @@ struct Stopping {
   double tolerance = 1e-6;
   /// From this iteration on, ADMM widens the tolerance by half a per cent an iteration.
   std::size_t patience = SIZE_MAX;
+  /// If above zero, ADMM also goes on while any one value has much further to go than this noise would move it.
+  double noise = 0;
 };
 
 enum class Termination : std::uint8_t { converged, iteration_limit, diverged };

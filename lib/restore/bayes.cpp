@@ -1,6 +1,7 @@
 #include <backsolve/acoustic/point_spread.hpp>
 #include <backsolve/core/error.hpp>
 #include <backsolve/inverse/dense_operator.hpp>
+#include <backsolve/inverse/local_detail.hpp>
 #include <backsolve/inverse/matrix_model.hpp>
 #include <backsolve/inverse/picture_model.hpp>
 #include <backsolve/numeric/vector_math.hpp>
@@ -38,10 +39,9 @@ class PosteriorOfPictures {
     const bool centred = options_.prior != Derivative::identity || !options_.known.prior || pictures_.is_radiance;
     const Outcome found = picture_.prepare(picture, pictures_, model_.unseen(), centred);
     if (picture_.is_empty()) return empty_frame(results);
-    model_.set_missing(picture_.missing_pixels);
     const Placement placement{model_.optics().window(), picture_.offset, picture_.scale};
     const Random random = stream_of(options_, index);
-    const inverse::Scales scales = model_.estimate(picture_.g, placement.scaled(options_.known), random.child(0), f_);
+    const inverse::Scales scales = picture_.estimate(model_, placement.scaled(options_.known), random.child(0), f_);
     if constexpr (std::is_same_v<T, float>) {
       if (scales.weight < single_weights.low || scales.weight > single_weights.high) {
         if (!in_double_) in_double_ = std::make_unique<PosteriorOfPictures<double>>(pictures_, options_);
@@ -52,8 +52,21 @@ class PosteriorOfPictures {
     // Heavy tails can explain any noise as small edges, so it is read off the spectrum instead.
     if (options.heavy_tails && !options.known.noise && scales.noise > 0)
       options.known.noise = picture_.scale * std::max(scales.noise, model_.statistics().noise_floor);
-    Outcome outcome = summarise_posterior<T>(model_, picture_.g, scales, options, random, placement, f_, results);
+    inverse::LocalDetail detail;
+    const auto refine = [&](std::span<T> mean, std::span<T> variance) {
+      if (options.inference != Inference::automatic || options.known.prior || scales.noise == 0) return;
+      detail = inverse::restore_local_detail<T>(model_, picture_.g, scales.noise, random.child(3), mean, variance);
+    };
+    Outcome outcome =
+        summarise_posterior<T>(model_, picture_.g, scales, options, random, placement, f_, results, refine);
     outcome.add(found);
+    outcome.add({{{"sharp pixels", static_cast<double>(detail.restored)},
+                  {"unexplained pixels", static_cast<double>(detail.unexplained)}}});
+    if (detail.unexplained > 0 && !model_.statistics().sharper_than_blur)
+      outcome.remarks.emplace_back(
+          "no scene behind this blur gives the unexplained pixels, which are smoothed over and get wide error bars; "
+          "narrow --psf, or mark "
+          "them with --dead");
     if (model_.statistics().sharper_than_blur) outcome.remarks.emplace_back(sharper_remark);
     return outcome;
   }
@@ -180,7 +193,7 @@ ItemJob BayesEstimator::for_sound(const std::shared_ptr<const SoundMaps>& maps) 
         "--method exact",
         maps->points.size(), most_diagonalised);
   require_memory(48 * square(static_cast<double>(maps->points.size())), "the posterior of this map");
-  const ItemSolver solver = [=](std::size_t index, const Array& map, std::span<const Array> results) {
+  ItemSolver solver = [=](std::size_t index, const Array& map, std::span<const Array> results) {
     return solve_map(*maps, options, index, map, results);
   };
   ItemJob job = job_of(options, Type::float32, [=] { return solver; });

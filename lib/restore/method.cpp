@@ -10,7 +10,7 @@ using inverse::Termination;
 
 inverse::Stopping Method::stopping(inverse::Stopping defaults) const {
   return {iterations.value_or(defaults.iterations), tolerance.value_or(iterations ? 0 : defaults.tolerance),
-          tolerance ? SIZE_MAX : defaults.patience};
+          tolerance ? SIZE_MAX : defaults.patience, defaults.noise};
 }
 
 Method Method::settled(Prior usual_prior, Solver sparse_solver) const {

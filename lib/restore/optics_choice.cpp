@@ -61,7 +61,11 @@ void find_shifts(const Variable& frames, const OperatorOptions& options, Picture
     const bool is_sure = found[k].error < 0.15;
     listed.push_back(fmt::format("({:.3f}, {:.3f})", shift.x, shift.y));
     if (options.finds_shifts) {
-      if (!is_sure) fail("frame {} and frame 0 have too little in common to tell their shift; give --shifts TABLE", k);
+      if (!is_sure)
+        fail(
+            "frame {} and frame 0 have too little in common to tell their shift, or differ in level; give --shifts "
+            "TABLE",
+            k);
       shifts.push_back(shift);
       continue;
     }

@@ -43,9 +43,9 @@ class PictureSolver {
   Outcome solve(std::size_t index, const Array& picture, std::span<const Array> results) {
     const Outcome found = picture_.prepare(picture, pictures_, gaussian_.unseen(), filters_.has_value());
     if (picture_.is_empty()) return empty_frame(results);
-    forward_.set_missing(picture_.missing_pixels);
     const double scale = picture_.scale;
     inverse::PictureStatistics statistics = start(index);
+    forward_.set_missing(picture_.missing_pixels);
     statistics.noise_floor = std::max(statistics.noise_floor, least_noise);
     Fit fit;
     fit.lambda = method_.lambda ? *method_.lambda / scale : automatic_lambda(statistics);
@@ -54,16 +54,20 @@ class PictureSolver {
       return in_double_(index, picture, results);
     }
     fit.summary = minimise(fit.lambda, statistics.noise_floor);
+    if (!method_.lambda && filters_) keep_lone_spots(statistics, fit);
     fit.misfit = scale * std::sqrt(inverse::misfit<T>(forward_, f_, picture_.g) /
                                    static_cast<double>(picture_.g.size() - picture_.missing_pixels.size()));
     fit.lambda *= scale;
     const bool is_free = std::isinf(method_.bounds.low) && std::isinf(method_.bounds.high);
-    if (is_free && !(fit.misfit <= 2 * picture_.spread + 1e-3 * scale))
-      fit.summary.termination = inverse::Termination::diverged;
+    const bool is_far_off = !(fit.misfit <= 2 * picture_.spread + 1e-3 * scale);
+    if (is_free && is_far_off) fit.summary.termination = inverse::Termination::diverged;
     copy_window<T>(f_, optics_.frame().columns, optics_.window(), picture_.offset, scale, results[0]);
     if (!is_free) keep_bounds(results[0]);
     Outcome outcome = method_.outcome(fit);
     outcome.add(found);
+    if (is_far_off && !is_free)
+      outcome.doubts.emplace_back(
+          "the picture lies far outside --bounds, which are in its own unit: counts, for a camera's file");
     if (statistics.sharper_than_blur && !method_.lambda) outcome.remarks.emplace_back(sharper_remark);
     return outcome;
   }
@@ -77,8 +81,7 @@ class PictureSolver {
     inverse::PictureStatistics statistics;
     if (starts_smooth || !method_.lambda || (!method_.iterations && !method_.tolerance)) {
       smooth_.resize(gaussian_.size());
-      gaussian_.set_missing(picture_.missing_pixels);
-      gaussian_.estimate(picture_.g, {}, Random(0, "noise level").child(index), smooth_);
+      picture_.estimate(gaussian_, {}, Random(0, "noise level").child(index), smooth_);
       statistics = gaussian_.statistics();
     }
     if (!filters_) {
@@ -127,7 +130,8 @@ class PictureSolver {
                           (method_.bounds.high - picture_.offset) / picture_.scale};
     // The picture has a spread near 1. Steps far below its noise change nothing that is real.
     if (admm_)
-      return admm_->solve(g, lambda, method_.stopping({1200, std::clamp(0.02 * noise, 1e-4, 1e-3), 520}), f_, bounds);
+      return admm_->solve(g, lambda, method_.stopping({1200, std::clamp(0.02 * noise, 1e-4, 1e-3), 520, noise}), f_,
+                          bounds);
     inverse::FistaOptions<T> options{prior_,
                                      filters_ ? &*filters_ : nullptr,
                                      lambda,
@@ -140,6 +144,20 @@ class PictureSolver {
     if (regularised_by_stopping)
       options.enough_misfit = square(noise) * static_cast<double>(g.size() - picture_.missing_pixels.size());
     return inverse::fista<T>(forward_, g, options, f_);
+  }
+
+  /// On a plain wall the automatic λ is so large that it can erase a small hot spot. If it has left a glaring residual,
+  /// the picture is solved again with one that takes only some standard deviations of the noise off any peak.
+  void keep_lone_spots(inverse::PictureStatistics statistics, Fit& fit) {
+    const double gentle = square(2 * std::max(1.0, 0.28 / column_norm_));  // 0.28 / norm is a Gaussian's width
+    if (statistics.scales.weight <= gentle) return;
+    Buffer<T> fitted(picture_.g.size());
+    forward_.apply(f_, fitted);
+    if (std::ranges::equal(fitted, picture_.g, [&](T a, T b) { return std::abs(a - b) < 7 * statistics.noise_floor; }))
+      return;
+    statistics.scales.weight = gentle;
+    fit.lambda = automatic_lambda(statistics);
+    fit.summary = minimise(fit.lambda, statistics.noise_floor);
   }
 
   /// Scaling back rounds, and can carry a value past its bound.

@@ -35,13 +35,36 @@ inverse::PixelRules pixel_rules(const Variable& picture, const OperatorOptions& 
 
 std::string describe_problem(const Variable& picture, const Pictures& pictures) {
   const inverse::Optics& optics = pictures.optics;
-  std::string text = describe(picture.shape) + (pictures.is_radiance ? " as radiance" : "");
+  std::string text =
+      describe(picture.shape) +
+      (pictures.is_radiance ? " as radiance" : (picture.units().empty() ? "" : " in " + printable(picture.units())));
   if (optics.decimation > 1 || !optics.shifts.empty()) text += " to " + describe(optics.scene.shape());
   if (!optics.psf)
     return text +
-           (optics.decimation > 1 ? ", with no blur but the pixels' own" : ", only denoised, since it has no --psf");
+           (optics.decimation > 1 ? ", with no blur but the pixels' own" : ", only denoised, as no blur is known");
   return text + fmt::format(", point-spread function of {}, {} boundary", describe(optics.psf->extent.shape()),
                             choice_name(optics.boundary, inverse::boundary_names));
+}
+
+/// Errors in the settings behind true temperatures are common to all pixels, and no restoration averages them away.
+void carry_spread(const Dataset& input, const Variable& picture, Dataset& result, Report& report) {
+  const Variable* given = input.find(std_name(picture.name));
+  if (given == nullptr) return;
+  Variable* own = result.find(given->name);
+  if (own == nullptr || own->shape != given->shape ||
+      infrared::quantity_of(input, picture) != infrared::Quantity::true_temperature) {
+    report.note(
+        "the input's {} is not used, and is no part of the result; deconvolve before irinvert to keep error bars",
+        printable(given->name));
+    return;
+  }
+  *own = own->mapped(own->type, [given = *given](std::size_t first, const Array& slab) {
+    std::vector<double> spreads = slab.numbers();
+    std::ranges::transform(spreads, given.read(first, slab.shape()[0]).numbers(), spreads.begin(),
+                           [](double a, double b) { return std::isnan(b) ? a : std::hypot(a, b); });
+    return Array::of(spreads, slab.shape()).as(slab.type());
+  });
+  report.note("the input's {} is added to the result's", printable(given->name));
 }
 
 /// The map belongs to the scene, and follows it onto finer pixels.
@@ -98,6 +121,7 @@ Dataset deconvolve_pictures(const Dataset& input, const OperatorOptions& options
 
   Dataset result = input.derived(scene);
   put_solutions(solutions, scene, scene.rank() / 3, result);
+  carry_spread(input, picture, result, report);
   inverse::resample_coordinates(input, 1 / static_cast<double>(optics.decimation), result);
   inverse::Optics::remove_from_model(result);
   if (pictures.is_sound) result.model.clear();

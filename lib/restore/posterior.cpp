@@ -37,7 +37,7 @@ inverse::KnownScales Placement::scaled(const inverse::KnownScales& known) const 
 template <class T>
 Outcome summarise_posterior(inverse::GaussianModel<T>& model, std::span<const T> g, inverse::Scales scales,
                             const BayesOptions& options, const Random& random, const Placement& placement,
-                            std::span<T> f, std::span<const Array> results) {
+                            std::span<T> f, std::span<const Array> results, const Refinement<T>& refine) {
   const inverse::KnownScales known = placement.scaled(options.known);
   const std::size_t width = model.prior().frame().columns;
   const auto place = [&](std::span<const T> values, const Array& out) {
@@ -79,7 +79,6 @@ Outcome summarise_posterior(inverse::GaussianModel<T>& model, std::span<const T>
     scales = summary.scales;
     judge_chains(summary.diagnostics, summary.draws, options, outcome);
   } else {
-    place(f, results[0]);
     variance.resize(f.size());
     if (options.heavy_tails) {
       if (inverse::has_dense_tails(model))
@@ -96,6 +95,8 @@ Outcome summarise_posterior(inverse::GaussianModel<T>& model, std::span<const T>
         outcome.remarks.emplace_back("the standard deviation is sampled, and good to about a tenth");
       }
     }
+    if (refine) refine(f, variance);
+    place(f, results[0]);
   }
   numeric::for_each_element(variance.size(), [v = variance.data()](std::size_t i) { v[i] = std::sqrt(v[i]); });
   copy_window<T>(variance, width, placement.window, 0, unit * placement.scale, results[1]);
@@ -114,9 +115,9 @@ Outcome summarise_posterior(inverse::GaussianModel<T>& model, std::span<const T>
 
 template Outcome summarise_posterior(inverse::GaussianModel<float>&, std::span<const float>, inverse::Scales,
                                      const BayesOptions&, const Random&, const Placement&, std::span<float>,
-                                     std::span<const Array>);
+                                     std::span<const Array>, const Refinement<float>&);
 template Outcome summarise_posterior(inverse::GaussianModel<double>&, std::span<const double>, inverse::Scales,
                                      const BayesOptions&, const Random&, const Placement&, std::span<double>,
-                                     std::span<const Array>);
+                                     std::span<const Array>, const Refinement<double>&);
 
 }  // namespace backsolve::restore

@@ -31,11 +31,15 @@ struct Placement {
   [[nodiscard]] inverse::KnownScales scaled(const inverse::KnownScales& known) const;
 };
 
+/// Changes the mean and the variance, which is in units of the noise's.
+template <class T>
+using Refinement = std::function<void(std::span<T> mean, std::span<T> variance)>;
+
 /// Fills the mean, the standard deviation and any samples of one item. `scales` and the first guess in `f` are those of
 /// the model's `estimate`.
 template <class T>
 Outcome summarise_posterior(inverse::GaussianModel<T>& model, std::span<const T> g, inverse::Scales scales,
                             const BayesOptions& options, const Random& random, const Placement& placement,
-                            std::span<T> f, std::span<const Array> results);
+                            std::span<T> f, std::span<const Array> results, const Refinement<T>& refine = {});
 
 }  // namespace backsolve::restore

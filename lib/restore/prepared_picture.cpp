@@ -29,13 +29,13 @@ Outcome PreparedPicture<T>::prepare(const Array& values, const Pictures& picture
                                     bool centred) {
   return with_floats(values, [&]<class Stored>(std::span<Stored> all) {
     const std::size_t size = pictures.optics.picture().size();
-    std::size_t saturated = 0;
+    saturated.clear();
     missing_pixels.clear();
     for (std::size_t first = 0; first < all.size(); first += size) {
       const inverse::BadPixels bad =
           inverse::find_bad_pixels<Stored>(all.subspan(first, size), pictures.optics, pictures.rules);
       for (const std::size_t pixel : bad.all) missing_pixels.push_back(first + pixel);
-      saturated += bad.saturated;
+      for (const std::size_t pixel : bad.saturated) saturated[first + pixel] = 0;
     }
     const auto mean_of = [&](const auto& term) {
       double sum = 0;
@@ -51,14 +51,43 @@ Outcome PreparedPicture<T>::prepare(const Array& values, const Pictures& picture
     g.resize(all.size());
     numeric::for_each_element(g.size(), [in = all.data(), out = g.data(), centre = offset, factor = 1 / scale](
                                             std::size_t i) { out[i] = static_cast<T>((in[i] - centre) * factor); });
+    for (auto& [pixel, level] : saturated) level = g[pixel];
     for (const std::size_t pixel : missing_pixels) g[pixel] = 0;
     for (const std::size_t pixel : unseen) g[pixel] = 0;
-    Outcome outcome{{{"dead pixels", static_cast<double>(missing_pixels.size() - saturated)},
-                     {"saturated pixels", static_cast<double>(saturated)}}};
-    if (saturated > 0)
-      outcome.remarks.emplace_back("saturated pixels are filled in from their surroundings, and may well be hotter");
+    Outcome outcome{{{"missing or dead pixels", static_cast<double>(missing_pixels.size() - saturated.size())},
+                     {"saturated pixels", static_cast<double>(saturated.size())}}};
+    if (!saturated.empty()) outcome.remarks.emplace_back("saturated pixels are filled in, and may be far hotter");
+    for (const std::size_t pixel : unseen) saturated.erase(pixel);
     return outcome;
   });
+}
+
+template <class T>
+inverse::Scales PreparedPicture<T>::estimate(inverse::PictureModel<T>& model, const inverse::KnownScales& known,
+                                             const Random& random, std::span<T> f) {
+  const std::size_t width = model.optics().picture().columns;
+  const auto is_on_rim = [&](std::size_t pixel) {
+    const std::array others{pixel - 2,         pixel - 1,     pixel + 1,     pixel + 2,
+                            pixel - 2 * width, pixel - width, pixel + width, pixel + 2 * width};
+    return std::ranges::any_of(others,
+                               [&](std::size_t other) { return other < g.size() && !saturated.contains(other); });
+  };
+  for (int round = 0;; ++round) {
+    model.set_missing(missing_pixels);
+    const inverse::Scales scales = model.estimate(g, known, random, f);
+    if (saturated.empty() || round == 4) return scales;
+    Buffer<T> fitted(g.size());
+    model.solve_mean(g, f, {3 * scales.noise, 1e-4, 200});
+    model.forward().whole().apply(f, fitted);
+    Indices too_cold;
+    for (const auto& [pixel, level] : saturated) {
+      if (fitted[pixel] < level - 5 * scales.noise) too_cold.push_back(pixel);
+    }
+    if (too_cold.empty()) return scales;
+    if (round < 3 && std::ranges::any_of(too_cold, is_on_rim)) std::erase_if(too_cold, std::not_fn(is_on_rim));
+    for (const std::size_t pixel : too_cold) g[pixel] = saturated.extract(pixel).mapped();
+    std::erase_if(missing_pixels, [&](std::size_t pixel) { return std::ranges::binary_search(too_cold, pixel); });
+  }
 }
 
 template <class T>

@@ -94,7 +94,7 @@ ItemJob ProximalEstimator::for_sound(const std::shared_ptr<const SoundMaps>& map
   const Method method = method_.settled(Prior::non_negative, Solver::working_set);
   if (!is_pointwise(*method.prior)) fail_usage("for a source map the priors are non-negative and l1");
   if (method.precision == Precision::double_precision) fail_usage("source maps are deconvolved in single precision");
-  const ItemSolver solver = [=](std::size_t index, const Array& map, std::span<const Array> results) {
+  ItemSolver solver = [=](std::size_t index, const Array& map, std::span<const Array> results) {
     return method.outcome(
         solve_map(*maps, maps->lines[index], method, map.values<float>(), results[0].values<float>()));
   };

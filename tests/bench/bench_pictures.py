@@ -1,5 +1,6 @@
 """deconv-bayes beside scikit-image, total variation beside DeepInverse and PyProximal, and the pipeline for video."""
 
+import os
 import time
 from pathlib import Path
 
@@ -13,12 +14,11 @@ import scipy.ndimage
 import skimage.restoration
 import tifffile
 import torch
-from references import read, rms
+from references import blurred_crop, gaussian_psf, read, rms
 from timing import THREADS, best_time, peak_megabytes, product_time, shell, show
 
 SIGMA = 1.5
-PROFILE = np.exp(-(np.arange(-6, 7) ** 2) / (2 * SIGMA**2))
-PSF = np.outer(PROFILE, PROFILE) / PROFILE.sum() ** 2
+PSF = gaussian_psf(SIGMA)
 GAP = 2e-3  # of the objective, above its minimum
 torch.set_num_threads(THREADS)
 torch.set_grad_enabled(False)
@@ -48,8 +48,8 @@ class Problem:
 
     def __init__(self, g, sigma, weight):
         self.g, self.sigma, self.weight = g, sigma, weight
-        waves = (np.cos(np.pi * np.outer(np.arange(n) / n, np.arange(-6, 7))) @ PROFILE for n in g.shape)
-        self.gain = (np.outer(*waves) / PROFILE.sum() ** 2).astype("f4")
+        waves = (np.cos(np.pi * np.outer(np.arange(n) / n, np.arange(-6, 7))) @ PSF.sum(0) for n in g.shape)
+        self.gain = np.outer(*waves).astype("f4")
 
     def filtered(self, f, gain):
         return scipy.fft.idctn(gain * scipy.fft.dctn(f, workers=THREADS), workers=THREADS)
@@ -155,7 +155,31 @@ def video(frames=200):
         Path(name).unlink()
 
 
+def real_frames(folder):
+    """Blurred, cropped and given 0.05 K of noise, beside a padded Wiener filter that is tuned against the truth."""
+    ratios = []
+    for file in sorted(folder.glob("[!d]*.jpg")) + [folder / "t420_frame.fff", folder / "sc660_hummingbird.seq"]:
+        shell(f"irinvert {file} -o f.h5")
+        frames = read("f.h5").astype(float)
+        g, truth = blurred_crop(frames.reshape(-1, *frames.shape[-2:])[-1], SIGMA, 0.05, np.random.default_rng(7))
+        tifffile.imwrite("g.tif", g.astype("f4"))
+        padded = np.pad(g, 32, "symmetric")
+        wiener = min(
+            rms(skimage.restoration.wiener(padded, PSF, weight, clip=False)[32:-32, 32:-32] - truth)
+            for weight in np.logspace(-5, 1, 25)
+        )
+        shell(f"for tool in bayes ista; do deconv-$tool g.tif --psf gaussian:{SIGMA} -o $tool.h5; done")
+        ratios.append([rms(read(name) - truth) / wiener for name in ("bayes.h5", "ista.h5")])
+        covered = np.mean(abs(read("bayes.h5") - truth) < 1.96 * read("bayes.h5", "image_std"))
+        print(f"{file.stem:21} Wiener {wiener:.3f} K; bayes, ista {np.round(ratios[-1], 3)}; 95 % covers {covered:.0%}")
+    print(
+        f"median {np.median(ratios, 0).round(3)} (targets 1 and 0.95), worst {np.max(ratios, 0).round(3)} (target 1.1)"
+    )
+
+
 if __name__ == "__main__":
+    if "BACKSOLVE_REAL_DATA" in os.environ:
+        real_frames(Path(os.environ["BACKSOLVE_REAL_DATA"]) / "infrared")
     posterior("640x512", 5)
     posterior("382x288", 2)
     posterior("160x120", 2)

@@ -238,9 +238,9 @@ def test_dead_and_saturated_pixels_are_missing(run, random, tool):
     write("p.h5", clean=g + 273, damaged=damaged, marked=np.where(gaps, np.nan, g + 273), dead=gaps.astype("u1"))
     said = run(f"{tool} p.h5:damaged --psf gaussian:1.3 -o f.h5").stderr
     assert f"dead pixels {dead.sum() + 2}, saturated pixels {np.sum((g >= top) & ~dead)}" in said
-    for other in "p.h5:marked", "p.h5:clean --dead p.h5:dead":
-        run(f"{tool} {other} --psf gaussian:1.3 | field-compare - f.h5 --tolerance 1e-4")
-    assert "pixels" not in run(f"{tool} p.h5:clean --psf gaussian:1.3 -o clean.h5").stderr
+    run(f"{tool} p.h5:marked --psf gaussian:1.3 -o marked.h5")
+    run(f"{tool} p.h5:clean --dead p.h5:dead --psf gaussian:1.3 | field-compare - marked.h5 --tolerance 1e-6")
+    assert "dead" not in run(f"{tool} p.h5:clean --psf gaussian:1.3 -o clean.h5").stderr
     far = ~scipy.ndimage.binary_dilation(g >= top, iterations=5)
     assert rms((read("f.h5") - 273 - truth)[far]) < 1.1 * rms((read("clean.h5") - 273 - truth)[far])
     if tool == "deconv-bayes":
@@ -254,12 +254,45 @@ def test_real_points_and_plateaus_are_no_bad_pixels(run, random, tool):
     points[10::20, 10::20] = 500
     write(
         "p.h5",
-        points=scipy.ndimage.gaussian_filter(points, 0.5) + 0.05 * random.normal(size=points.shape),
+        points=scipy.ndimage.gaussian_filter(points, 0.4) + 0.05 * random.normal(size=points.shape),
         flat=scipy.ndimage.gaussian_filter(blocks(), 1),
         counts=random.poisson(0.3, (50, 50)),
     )
     for name in "points", "flat", "counts":
-        assert " pixels " not in run(f"{tool} p.h5:{name} --psf gaussian:1 -o f.h5").stderr
+        said = run(f"{tool} p.h5:{name} --psf gaussian:1 -o f.h5").stderr
+        assert "dead pixels" not in said
+        assert "saturated" not in said
+
+
+@pytest.mark.parametrize("sigma", [0, 0.6, 1])
+def test_small_hot_spot_on_a_plain_wall_is_kept(run, random, sigma):
+    truth = np.full((120, 160), 20.0)
+    truth[40, 60] += 10
+    g = scipy.ndimage.gaussian_filter(truth, sigma) + 0.05 * random.normal(size=truth.shape)
+    write("g.h5", g=g)
+    blur = f"--psf gaussian:{sigma}" * (sigma > 0)
+    assert "sharp pixels" in run(f"deconv-bayes g.h5 {blur} -o f.h5").stderr
+    f = read("f.h5")
+    assert f[40, 60] > (29.5 if sigma == 0 else g[40, 60])
+    assert rms((f - truth)[70:, 100:]) < 0.025
+    run(f"deconv-ista g.h5 {blur} -o quick.h5; deconv-ista g.h5 {blur} --iterations 8000 -o long.h5")
+    assert sigma > 0 or read("quick.h5")[40, 60] > 28.5
+    assert read("quick.h5")[40, 60] > 20 + 0.85 * (read("long.h5")[40, 60] - 20)
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_clipped_object_stays_as_hot_as_its_level(run, random, tool):
+    g = 20 + 0.05 * random.normal(size=(60, 70))
+    g[20:32, 30:44] = 60
+    write("g.h5", g=g)
+    run(f"{tool} g.h5 -o f.h5")
+    assert read("f.h5")[20:32, 30:44].min() > 58
+
+
+def test_error_bars_of_the_settings_survive_denoising(run):
+    run("field-synth --size 60x50 | irforward --noise 0.1 | irinvert --emissivity-std 0.05 -o t.h5")
+    run("deconv-bayes t.h5 -o f.h5")
+    assert (read("f.h5", "temperature_std") > read("t.h5", "temperature_std")).all()
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -360,4 +393,5 @@ def test_bad_input(run, refuses, random):
     refuses("deconv-bayes p.h5:v --matrix p.h5:D --prior gradient", "constant")
     refuses("deconv-bayes p.h5:g --method gibbs --heavy-tails", "variational", 2)
     refuses("deconv-bayes p.h5:g --method exact --keep-samples 3", "no samples", 2)
+    assert "outside --bounds" in run("deconv-ista p.h5:g --bounds 20:30 -o f.h5", 3).stderr
     assert "--noise-std" in run("deconv-bayes p.h5:v --matrix p.h5:H -o f.h5", 3).stderr
