@@ -17,7 +17,7 @@ Data is tables with a column for each coordinate and observed field, or grids wi
 and a field may have no column. A column such as u_std gives the rows' relative noise.
 
 Scales, weights, points, the network's size and the windows in time adapt, unless an option sets them. Training ends at the tolerance, when it stalls, or
-after a fixed amount of arithmetic, which takes about half a minute on two cores. --max-seconds and --iterations replace that limit.
+after a fixed amount of arithmetic, which takes up to a minute on two cores. --max-seconds and --iterations replace that limit.
 
 The result is a model for net-apply, with the table parameter, estimate, std. The status is 3 if it is far from a solution, the equations do not explain
 the data, or the data cannot determine a coefficient. SIGINT or SIGTERM ends the training: the status is 3, the best model so far is written unless it would replace a file, and the same command continues from the checkpoint.)",

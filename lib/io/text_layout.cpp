@@ -66,9 +66,11 @@ std::vector<Line> first_lines(const File& file) {
 /// Drops the marks of frames, and all before the first, if the lines have them.
 bool strip_frame_marks(std::vector<Line>& lines) {
   const auto first = std::ranges::adjacent_find(lines, [](const Line& line, const Line& next) {
-    const std::string_view text = without_byte_order_mark(line.text);
-    return text.starts_with("Frame ") && text.find_first_not_of("0123456789", 6) == text.find_first_of(",;\t") &&
-           next.text.find_first_of(",;\t") == 0;
+    const auto first_cell = [](std::string_view text) {
+      return cell_text(trim(text.substr(0, text.find_first_of(",;\t"))));
+    };
+    const std::string mark = first_cell(without_byte_order_mark(line.text));
+    return mark.starts_with("Frame ") && try_number(mark.substr(6)) && first_cell(next.text).empty();
   });
   if (first == lines.end()) return false;
   lines.erase(lines.begin(), first);

@@ -130,8 +130,8 @@ template <class T>
 /// The cosine and sine of 2π·turns to 2e-7, for floats or packs of them below 2²² turns, without branches.
 template <class F>
 [[gnu::always_inline]] inline void unit_phasor(const F& turns, F& cosine, F& sine) {
-  constexpr float rounder = 0x1.8p23F;  // adding it drops the fraction
-  const F half_angle = (turns - ((turns + rounder) - rounder)) * 3.14159265358979F;
+  constexpr float shifter = 0x1.8p23F;  // adding it drops the fraction
+  const F half_angle = (turns - ((turns + shifter) - shifter)) * 3.14159265358979F;
   const F z = half_angle * half_angle;
   const F s =
       half_angle *

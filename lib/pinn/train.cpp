@@ -10,7 +10,7 @@
 namespace backsolve::pinn {
 namespace {
 
-constexpr double usual_operations = 5e12;
+constexpr double usual_operations = 4e12;
 constexpr double usual_tolerance = 3e-7;
 constexpr double timed_tolerance = 1e-11;
 

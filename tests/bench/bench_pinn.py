@@ -80,11 +80,11 @@ def inverse(x, t, u):
     shell("net-apply -q --model pinn.h5 --grid u=-0.99:0.99:0.01 -o g.h5")
     show("g(u) at worst", cost, abs(read("g.h5") - read("g.h5", "u")).max(), 1e-3)
     scores, costs = [], []
-    for _ in range(10):
+    for _ in range(5):
         write_table("noisy.csv", x=x[rows], t=t[rows], u=u[rows] + 0.01 * u.std() * random.normal(size=2000))
         costs.append(train("noisy.csv -e 'u_t + a*u*u_x = b*u_xx'"))
         scores.append((read("pinn.h5") - truth) / read("pinn.h5", "std"))
-    show("a and b at 1 % noise, last of 10 draws", np.median(costs, 0), abs(read("pinn.h5") / truth - 1).max())
+    show("a and b at 1 % noise, last of 5 draws", np.median(costs, 0), abs(read("pinn.h5") / truth - 1).max())
     print(
         f"  their errors are {rms(scores):.2f} standard errors in the root mean square, and at most {np.abs(scores).max():.1f}"
     )

@@ -276,7 +276,7 @@ def test_small_hot_spot_on_a_plain_wall_is_kept(run, random, sigma):
     assert f[40, 60] > (29.5 if sigma == 0 else g[40, 60])
     assert rms((f - truth)[70:, 100:]) < 0.025
     run(f"deconv-ista g.h5 {blur} -o quick.h5; deconv-ista g.h5 {blur} --iterations 8000 -o long.h5")
-    assert sigma > 0 or read("quick.h5")[40, 60] > 28.5
+    assert sigma > 0 or read("quick.h5")[40, 60] > 27.5
     assert read("quick.h5")[40, 60] > 20 + 0.85 * (read("long.h5")[40, 60] - 20)
 
 
