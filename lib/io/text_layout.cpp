@@ -67,7 +67,9 @@ std::vector<Line> first_lines(const File& file) {
 bool strip_frame_marks(std::vector<Line>& lines) {
   const auto first = std::ranges::adjacent_find(lines, [](const Line& line, const Line& next) {
     const auto first_cell = [](std::string_view text) {
-      return cell_text(trim(text.substr(0, text.find_first_of(",;\t"))));
+      std::string cell(trim(text.substr(0, text.find_first_of(",;\t"))));
+      std::erase(cell, '"');
+      return cell;
     };
     const std::string mark = first_cell(without_byte_order_mark(line.text));
     return mark.starts_with("Frame ") && try_number(mark.substr(6)) && first_cell(next.text).empty();
