@@ -148,7 +148,8 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
   std::ranges::fill(split_, 0);
   T along = 0;
   double least_step = 0;
-  double least_radius = 0;
+  // Once f is flat, its details would set a threshold so small that it never moves again.
+  double least_radius = lambda * prior_diagonal_ / (2e4 * data_diagonal_);
   bool loosens = false;
   for (std::size_t iteration = 0; iteration < stopping.iterations; ++iteration) {
     // Now and then, recompute what is otherwise carried along and gathers rounding errors.
@@ -165,7 +166,10 @@ Summary Admm<T>::solve(std::span<const T> g, double lambda, const Stopping& stop
     if (std::exchange(loosens, false) || adapts) {  // at iterations 0, 2, 8, 32, 128 and 512
       adapt_threshold(f, least_radius);
       set_weight(lambda);
-      if (iteration < stopping.patience) least_step = square(stopping.tolerance) * squared_norm_within(f);
+      if (iteration < stopping.patience)
+        least_step =
+            square(stopping.tolerance) *
+            std::max(squared_norm_within(f), square(stopping.noise) * static_cast<double>(wanted_.extent.size()));
     }
     if (bounds_weight_ == 0 && std::isfinite(std::min(-bounds.low, bounds.high)) &&
         std::ranges::any_of(f, [&](T value) { return clamp(value) != value; })) {

@@ -54,7 +54,7 @@ class PictureSolver {
       return in_double_(index, picture, results);
     }
     fit.summary = minimise(fit.lambda, statistics.noise_floor);
-    if (!method_.lambda && filters_) keep_lone_spots(statistics, fit);
+    if (!method_.lambda && filters_) keep_lone_spots(index, statistics, fit);
     fit.misfit = scale * std::sqrt(inverse::misfit<T>(forward_, f_, picture_.g) /
                                    static_cast<double>(picture_.g.size() - picture_.missing_pixels.size()));
     fit.lambda *= scale;
@@ -148,13 +148,14 @@ class PictureSolver {
 
   /// On a plain wall the automatic λ is so large that it can erase a small hot spot. If it has left a glaring residual,
   /// the picture is solved again with one that takes only some standard deviations of the noise off any peak.
-  void keep_lone_spots(inverse::PictureStatistics statistics, Fit& fit) {
+  void keep_lone_spots(std::size_t index, inverse::PictureStatistics statistics, Fit& fit) {
     const double gentle = square(2 * std::max(1.0, 0.28 / column_norm_));  // 0.28 / norm is a Gaussian's width
     if (statistics.scales.weight <= gentle) return;
     Buffer<T> fitted(picture_.g.size());
     forward_.apply(f_, fitted);
     if (std::ranges::equal(fitted, picture_.g, [&](T a, T b) { return std::abs(a - b) < 7 * statistics.noise_floor; }))
       return;
+    start(index);
     statistics.scales.weight = gentle;
     fit.lambda = automatic_lambda(statistics);
     fit.summary = minimise(fit.lambda, statistics.noise_floor);

@@ -115,6 +115,16 @@ def test_total_variation_reaches_the_minimum_within_its_bounds(run, solver, boun
         assert bounds[0] <= read("f.h5").min() <= read("f.h5").max() <= bounds[1]
 
 
+def test_total_variation_converges_on_pure_noise_and_keeps_spikes(run):
+    noise = 0.01 * RANDOM.normal(size=(32, 32))
+    spikes = np.zeros_like(noise)
+    spikes[5::12, 7::16] = 1
+    write("p.h5", noise=noise, spikes=spikes + noise)
+    run("deconv-ista p.h5:noise --prior tv -o flat.h5; deconv-ista p.h5:spikes --prior tv -o f.h5")
+    assert read("flat.h5").std() < 0.002
+    assert read("f.h5")[spikes > 0].min() > 0.4
+
+
 def test_bounded_least_squares_equals_scipy(run):
     matrix, g = RANDOM.normal(size=(60, 25)), RANDOM.normal(size=60)
     write("p.h5", g=g, H=matrix)
