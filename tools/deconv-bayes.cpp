@@ -1,4 +1,6 @@
 #include <backsolve/cli/operator_options.hpp>
+#include <backsolve/core/error.hpp>
+#include <backsolve/learned/learned_prior.hpp>
 #include <backsolve/restore/bayes.hpp>
 
 using namespace backsolve;
@@ -52,7 +54,21 @@ a rougher one. Error bars are still too narrow at sharp edges, and --heavy-tails
   tool.option("--keep-samples", "N", options.kept_samples, parse_count,
               "Write so many of them, evenly spread, as NAME_samples.");
 
+  std::string learned_prior;
+  tool.option("--learned-prior", "MODEL", learned_prior,
+              "Take the mean and the covariances of f and of the noise from this model, which net-train made without "
+              "--truth from data like these.");
+
   return tool.run(argc, argv, [&](cli::Session& session) {
+    if (!learned_prior.empty()) {
+      if (options.prior || options.known.noise || options.known.prior || options.heavy_tails || options.samples ||
+          options.kept_samples > 0 || options.inference != restore::Inference::automatic)
+        fail_usage("--learned-prior is the whole prior and method, so the options for those do not apply");
+      const auto prior = session.read_file(
+          learned_prior, [](const Dataset& model) { return learned::LearnedPrior(model); },
+          cli::Session::History::carried);
+      return session.write(prior->deconvolve(session.read(), forward.read(session), session.report()));
+    }
     options.seed = session.seed();
     const restore::BayesEstimator estimator(options);
     const Dataset input = session.read();

@@ -10,7 +10,8 @@ int main(int argc, char** argv) {
        .description = R"(
 thermal is temperature(y, x) in degC: casings, pipes, wires and hot spots in a room. spikes is f(y, x): scattered points
 from 0.2 to 1 on zero. pairs is sparse Gaussian f(sample, n), a Gaussian H(m, n) with unit columns, and g = H f + noise as
-g(sample, m). Each frame or pair depends only on the seed and its own number.)",
+g(sample, m). machinery is a temperature for each part, with labels and an emissivity_map that irforward follows: 0 is a wall (0.95), 1 a painted casing (0.9),
+2 a bare pipe (0.3) and 3 a steel flange (0.65). Its parts keep their size in pixels. Each frame or pair depends only on the seed and its own number.)",
        .inputs = cli::Inputs::none,
        .examples = {{"A thermal scene", "field-synth --size 640x512 -o scene.tif"},
                     {"Pairs for sparse recovery", "field-synth --kind pairs --count 20 --noise 0.01 -o pairs.h5"}},

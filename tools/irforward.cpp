@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
 The input is an image (y, x) or a stack (frame, y, x) of true temperatures. The surface emits and mirrors, the
 air and a window absorb and emit, the optics blur, the detector averages, and noise is added, in this order.
 
+A map of emissivities may have a picture for each frame, and without --emissivity the scene's own emissivity_map holds.
 The result is the variable signal, which is linear in radiance. It carries its model, so deconv-ista and
 irinvert undo it with no option repeated.)",
        .examples = {{"A grey surface ten metres away, through a real lens",

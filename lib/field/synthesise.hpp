@@ -7,8 +7,8 @@
 
 namespace backsolve::field {
 
-enum class SceneKind : std::uint8_t { thermal, spikes, pairs };
-inline const Names scene_names{"thermal", "spikes", "pairs"};
+enum class SceneKind : std::uint8_t { thermal, spikes, pairs, machinery };
+inline const Names scene_names{"thermal", "spikes", "pairs", "machinery"};
 
 struct SynthesisOptions {
   SceneKind kind = SceneKind::thermal;

@@ -35,7 +35,7 @@ std::vector<double> PixelShares::values(Extent extent, double usual, const std::
     return numbers;
   }
   require([](double value) { return value == std::round(value); }, "labels are whole numbers");
-  if (std::ranges::none_of(numbers, [&](double label) { return by_label.contains(label); })) {
+  if (map->rank() < 3 && std::ranges::none_of(numbers, [&](double label) { return by_label.contains(label); })) {
     const auto [lowest, highest] = std::ranges::minmax(numbers);
     fail("the {} has labels from {} to {}, and none of those that the {} lists", name, lowest, highest, what);
   }
@@ -52,6 +52,55 @@ std::vector<double> emissivities(const PixelShares& shares, Extent extent, doubl
   if (zero < values.size())
     fail("the emissivity map holds 0 at {}; emissivity is above 0", shares.map->describe_position(zero));
   return values;
+}
+
+EmissivityMaps::EmissivityMaps(const PixelShares& shares, const Variable& pictures, const OfFrame& of_frame) {
+  if (!shares.map) return;
+  if (shares.map->rank() != 3 || shares.map->rows() == 1) {
+    slab_->values = of_frame(shares);
+    return;
+  }
+  frames_ = shares.map->rows();
+  if (pictures.rank() != 3 || pictures.rows() != frames_)
+    fail("there are emissivities for {} frames, and '{}' is {}", frames_, printable(pictures.name),
+         describe(pictures.shape));
+  of_frames_ = [=](std::size_t first, std::size_t count) {
+    const Array maps = shares.map->read(first, count);
+    std::vector<double> values;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::vector<double> own =
+          of_frame({Variable::of(shares.map->name, shares.map->axes, maps.rows(i, 1)), shares.by_label});
+      values.insert(values.end(), own.begin(), own.end());
+    }
+    return values;
+  };
+  slab_->values = of_frames_(0, 1);
+}
+
+Variable EmissivityMaps::followed(const Variable& pictures) const {
+  if (!of_frames_) return pictures;
+  return pictures.mapped(pictures.type, [*this, size = pictures.row_size()](std::size_t first, const Array& values) {
+    *slab_ = {first * size, of_frames_(first, values.shape()[0])};
+    return values;
+  });
+}
+
+std::span<const double> EmissivityMaps::run(std::size_t first, std::size_t count) const {
+  if (empty()) return {};
+  return std::span(slab_->values).subspan((first - slab_->first) % slab_->values.size(), count);
+}
+
+Variable EmissivityMaps::variable(const Names& axes, Extent extent) const {
+  if (!of_frames_)
+    return Variable::of("emissivity_map", {axes.end() - 2, axes.end()}, Array::of(slab_->values, extent.shape()));
+  return {"emissivity_map",
+          axes,
+          {frames_, extent.rows, extent.columns},
+          Type::float32,
+          {},
+          [read = of_frames_](std::size_t first, std::size_t count) {
+            return Array::of(read(first, count)).as(Type::float32);
+          }};
 }
 
 }  // namespace backsolve::infrared

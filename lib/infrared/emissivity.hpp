@@ -20,4 +20,30 @@ struct PixelShares {
 /// The same, and none may be zero.
 std::vector<double> emissivities(const PixelShares& shares, Extent extent, double usual);
 
+/// Emissivities for the pixels of a picture or a stack: none, one map for all frames, or one for each.
+class EmissivityMaps {
+ public:
+  /// `of_frame` gives the values from shares whose map is one picture.
+  using OfFrame = std::function<std::vector<double>(const PixelShares&)>;
+  EmissivityMaps() = default;
+  EmissivityMaps(const PixelShares& shares, const Variable& pictures, const OfFrame& of_frame);
+
+  /// The pictures, whose reading makes `run` hold for the slab that was read.
+  [[nodiscard]] Variable followed(const Variable& pictures) const;
+  /// From this position in the variable on, within one frame. Empty if there is no map.
+  [[nodiscard]] std::span<const double> run(std::size_t first, std::size_t count) const;
+  /// All of them as (y, x) or (frame, y, x), with the last of these axes.
+  [[nodiscard]] Variable variable(const Names& axes, Extent extent) const;
+  [[nodiscard]] bool empty() const { return slab_->values.empty(); }
+
+ private:
+  struct Slab {
+    std::size_t first = 0;
+    std::vector<double> values;
+  };
+  std::shared_ptr<Slab> slab_ = std::make_shared<Slab>();
+  std::function<std::vector<double>(std::size_t, std::size_t)> of_frames_;
+  std::size_t frames_ = 1;
+};
+
 }  // namespace backsolve::infrared

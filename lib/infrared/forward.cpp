@@ -9,7 +9,7 @@ namespace backsolve::infrared {
 namespace {
 
 Variable radiance_of(const Variable& temperature, UnitConversion kelvin, const Radiometry& radiometry,
-                     const std::vector<double>& emissivity) {
+                     const EmissivityMaps& emissivity) {
   const auto convert = [=](std::span<double> values, std::span<double> /*spreads*/, std::size_t first) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (kelvin(values[i]) <= 0 || std::isinf(values[i]))
@@ -17,11 +17,10 @@ Variable radiance_of(const Variable& temperature, UnitConversion kelvin, const R
              temperature.describe_position(first + i));
     }
     change_units(kelvin, values, {});
-    if (emissivity.empty()) return radiometry.to_signals(values, {});
-    radiometry.to_signals(values, {}, std::span(emissivity).subspan(first % emissivity.size(), values.size()));
+    radiometry.to_signals(values, {}, emissivity.run(first, values.size()));
   };
-  return convert_with_spread(temperature, nullptr, false, Type::float64, convert,
-                             emissivity.empty() ? SIZE_MAX : emissivity.size())[0];
+  return convert_with_spread(emissivity.followed(temperature), nullptr, false, Type::float64, convert,
+                             frame_extent(temperature).size())[0];
 }
 
 Variable through_optics(const Variable& radiance, const inverse::Optics& optics) {
@@ -29,10 +28,11 @@ Variable through_optics(const Variable& radiance, const inverse::Optics& optics)
   const Variable scenes = as_stack(radiance, 2);
   const auto compute = [=](std::size_t first, std::size_t count) {
     const Array pictures(Type::float64, {count, imaging->output_size()});
-    for (std::size_t i = 0; i < count; ++i) {
-      const Array scene = scenes.read(first + i, 1);
-      require_finite(scenes, first + i, scene);
-      imaging->apply(scene.values<double>(), pictures.rows(i, 1).values<double>());
+    for (std::size_t done = 0; done < count; done += scenes.slab_rows()) {
+      const Array slab = scenes.read(first + done, std::min(scenes.slab_rows(), count - done));
+      require_finite(scenes, first + done, slab);
+      for (std::size_t i = 0; i < slab.shape()[0]; ++i)
+        imaging->apply(slab.rows(i, 1).values<double>(), pictures.rows(done + i, 1).values<double>());
     }
     return std::vector{pictures};
   };
@@ -66,13 +66,17 @@ Dataset simulate_camera(const Dataset& scene, const ForwardOptions& options, Rep
   Stage stage("radiometry", radiometry.settings());
   stage.attributes["temperature_units"] =
       canonical_unit(options.scene.units.empty() ? temperature.units() : options.scene.units);
-  std::vector<double> emissivity;
-  if (options.scene.emissivity.map) {
-    emissivity = emissivities(options.scene.emissivity, optics.scene, radiometry.emissivity());
+  PixelShares shares = options.scene.emissivity;
+  if (!shares.map && !options.scene.settings.contains("emissivity") && scene.find("emissivity_map") != nullptr)
+    shares.map = scene.at("emissivity_map");
+  const EmissivityMaps emissivity(shares, temperature,
+                                  [extent = optics.scene, usual = radiometry.emissivity()](const PixelShares& own) {
+                                    return emissivities(own, extent, usual);
+                                  });
+  if (!emissivity.empty()) {
     const bool shares_axes = options.decimation == 1 && temperature.rank() > 1;
-    const Names axes =
-        shares_axes ? Names(temperature.axes.end() - 2, temperature.axes.end()) : Names{"scene_y", "scene_x"};
-    stage.put(Variable::of("emissivity_map", axes, Array::of(emissivity, optics.scene.shape())));
+    stage.put(emissivity.variable(shares_axes ? temperature.axes : Names{temperature.axes[0], "scene_y", "scene_x"},
+                                  optics.scene));
   }
 
   Variable signal = radiance_of(temperature, kelvin, radiometry, emissivity);

@@ -50,9 +50,8 @@ UnitConversion stored_temperatures(const Variable& measured, const InvertOptions
   return to_kelvin(measured, options.scene.units);
 }
 
-/// One value, or one per pixel. A map of the scene is averaged as the picture was.
-std::vector<double> emissivities_of(const Dataset& input, const Variable& picture, const SceneOptions& scene,
-                                    double usual) {
+/// A map of the scene is averaged as the picture was.
+EmissivityMaps emissivities_of(const Dataset& input, const Variable& picture, const SceneOptions& scene, double usual) {
   PixelShares shares = scene.emissivity;
   const Stage* stage = input.stage("radiometry");
   if (!shares.map && !scene.settings.contains("emissivity") && stage != nullptr &&
@@ -60,12 +59,14 @@ std::vector<double> emissivities_of(const Dataset& input, const Variable& pictur
     shares.map = stage->at("emissivity_map");
   if (!shares.map) return {};
   const Extent extent = frame_extent(picture);
-  inverse::Optics optics = inverse::Optics::of(input, extent);
-  if (frame_extent(*shares.map) != optics.scene || optics.decimation == 1) return emissivities(shares, extent, usual);
-  optics.psf.reset();
-  std::vector<double> averaged(extent.size());
-  inverse::imaging_operator<double>(optics)->apply(emissivities(shares, optics.scene, usual), averaged);
-  return averaged;
+  const inverse::Optics optics = inverse::Optics::of(input, extent);
+  return {shares, picture, [=, scene_extent = optics.scene, factor = optics.decimation](const PixelShares& own) {
+            if (frame_extent(*own.map) != scene_extent || factor == 1) return emissivities(own, extent, usual);
+            std::vector<double> averaged(extent.size());
+            inverse::imaging_operator<double>({{}, inverse::Boundary::reflect, factor, scene_extent})
+                ->apply(emissivities(own, scene_extent, usual), averaged);
+            return averaged;
+          }};
 }
 
 /// One, or one for each frame where a camera's settings change.
@@ -125,8 +126,8 @@ struct Conversion {
   UnitConversion kelvin;
   std::vector<Radiometry> by_frame;
   std::size_t frame_size = 1;
-  std::vector<double> emissivity;      // for each pixel, or none
-  std::vector<double> emissivity_std;  // likewise, or one
+  EmissivityMaps emissivity;
+  std::vector<double> emissivity_std;  // for each pixel, or one
   double reflected_std = 0;
   double saturation = infinity;
   UnitConversion from_kelvin;
@@ -139,12 +140,15 @@ struct Conversion {
       earlier->to_signals(values, spreads);
     }
     const Radiometry& radiometry = by_frame[first / frame_size % by_frame.size()];
-    const auto run_of = [&](const std::vector<double>& map, double usual) {
-      if (map.size() <= 1) return std::vector<double>(values.size(), map.empty() ? usual : map[0]);
-      return std::vector<double>(&map[first % frame_size], &map[first % frame_size] + values.size());
+    const auto run_of = [&](std::span<const double> own, double usual) {
+      return own.empty() ? std::vector<double>(values.size(), usual) : std::vector<double>(own.begin(), own.end());
     };
+    const std::span<const double> doubts = emissivity_std.size() > 1
+                                               ? std::span(emissivity_std).subspan(first % frame_size, values.size())
+                                               : std::span<double>();
     radiometry.to_temperatures(values, spreads,
-                               {run_of(emissivity, radiometry.emissivity()), run_of(emissivity_std, 0), reflected_std});
+                               {run_of(emissivity.run(first, values.size()), radiometry.emissivity()),
+                                run_of(doubts, emissivity_std[0]), reflected_std});
     change_units(from_kelvin, values, spreads);
     const Census after = census(values, infinity);
     const std::scoped_lock lock(tally.lock);
@@ -195,9 +199,9 @@ Dataset true_temperature(const Dataset& input, const InvertOptions& options, Rep
   if (spread != nullptr && spread->shape != measured.shape)
     fail("'{}' has another shape than its values", printable(spread->name));
   const bool is_uncertain = options.emissivity_stds.map || options.emissivity_std > 0 || options.reflected_std > 0;
-  std::vector<Variable> found =
-      convert_with_spread(measured, spread, spread != nullptr || is_uncertain, floating_type(measured.type),
-                          std::bind_front(&Conversion::run, conversion), conversion->frame_size);
+  std::vector<Variable> found = convert_with_spread(
+      conversion->emissivity.followed(measured), spread, spread != nullptr || is_uncertain,
+      floating_type(measured.type), std::bind_front(&Conversion::run, conversion), conversion->frame_size);
   found[0] = found[0].mapped(
       found[0].type, [conversion, rows = measured.rows(), &report](std::size_t first, const Array& slab) {
         const bool is_last = slab.shape().empty() || first + slab.shape()[0] == rows;

@@ -1,28 +1,22 @@
 #pragma once
 
-#include <backsolve/numeric/matrix.hpp>
+#include <backsolve/core/memory.hpp>
+
+#include <span>
 
 namespace backsolve::numeric {
 
 /// The method of Kingma and Ba: each variable moves by about `rate`, along its mean gradient over the root of its mean
-/// square.
+/// square. In single precision, entries of the gradient count from about 1e-8 on.
+template <class T>
 class Adam {
  public:
-  void step(Vector& x, const Vector& gradient, double rate) {
-    if (mean_.size() != x.size()) *this = Adam(x.size());
-    ++steps_;
-    mean_ += (gradient - mean_) * (short_share / (1 - std::pow(1 - short_share, steps_)));
-    square_ += (gradient.cwiseAbs2() - square_) * (long_share / (1 - std::pow(1 - long_share, steps_)));
-    x.array() -= rate * mean_.array() / (square_.array().sqrt() + 1e-30);
-  }
-
-  explicit Adam(Index size = 0) : mean_(Vector::Zero(size)), square_(mean_) {}
+  /// The gradient is multiplied by `scale`. With another number of variables, it starts afresh.
+  void step(std::span<T> x, std::span<const T> gradient, double rate, double scale = 1);
 
  private:
-  static constexpr double short_share = 0.1;
-  static constexpr double long_share = 0.002;
-  Vector mean_;  // both are free of the bias of their start at zero
-  Vector square_;
+  Buffer<T> mean_;  // both are free of the bias of their start at zero
+  Buffer<T> square_;
   double steps_ = 0;
 };
 

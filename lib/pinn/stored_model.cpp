@@ -138,7 +138,7 @@ Dataset as_dataset(const Model& model) {
 
 Model read_model(const Dataset& file) {
   if (file.attributes.text("model_kind") != model_kind)
-    fail("it is not a model from pinn-train{}",
+    fail("it is not a model from pinn-train, lista-train or net-train{}",
          file.attributes.text("model_kind") == "gaussian-process" ? "; gp-predict applies it" : "");
   Model model{get_layout(file), {}, {}, {}, {}, file.attributes.text("data_digest")};
   if (file.find("plain_noise") != nullptr) model.plain_noise = get_matrix(file, "plain_noise", -1, 1, false);

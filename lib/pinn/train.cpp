@@ -1,3 +1,4 @@
+#include <backsolve/core/digest.hpp>
 #include <backsolve/core/error.hpp>
 #include <backsolve/pinn/inverse.hpp>
 #include <backsolve/pinn/march.hpp>
@@ -14,15 +15,13 @@ constexpr double usual_operations = 4e12;
 constexpr double usual_tolerance = 3e-7;
 constexpr double timed_tolerance = 1e-11;
 
-/// FNV-1a, to tell whether a checkpoint is of the same data.
 std::string digest_of(const Task& task) {
-  std::uint64_t hash = 0xcbf29ce484222325;
+  Digest digest;
   for (const Observed& each : task.data) {
-    for (const double value : each.values) hash = (hash ^ std::bit_cast<std::uint64_t>(value)) * 0x100000001b3;
-    for (const double value : each.points.reshaped())
-      hash = (hash ^ std::bit_cast<std::uint64_t>(value)) * 0x100000001b3;
+    digest.add(each.values);
+    digest.add(each.points.reshaped());
   }
-  return task.data.empty() ? "" : fmt::format("{:016x}", hash);
+  return task.data.empty() ? "" : digest.text();
 }
 
 /// What keeps a stored training from being continued, or nothing.

@@ -225,7 +225,7 @@ void Trainer::descend() {
     for (int i = 0; i < 200 && allows_step(); ++i) {
       const numeric::Expansion here = loss.expand(x);
       if (!(here.value < infinity)) break;
-      adam_.step(x, here.gradient, learning_rate_);
+      adam_.step({x.data(), static_cast<std::size_t>(x.size())}, as_list(here.gradient), learning_rate_);
       x = x.cwiseMax(loss.low).cwiseMin(loss.high);
     }
   }

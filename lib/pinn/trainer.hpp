@@ -83,7 +83,7 @@ class Trainer {
   Solution current_;
   Assessment best_;
   numeric::LevenbergMarquardt marquardt_;
-  numeric::Adam adam_;
+  numeric::Adam<double> adam_;
   double learning_rate_;
   std::vector<double> trained_;  // each group's mean square on the points of the last round
   std::vector<int> gaps_;        // rounds in a row in which fresh points did far worse

@@ -196,9 +196,26 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
   return panels;
 }
 
+/// Losses fall by many orders, so they are drawn in decibels.
+Panel learning_panel(const Dataset& model, const PlotOptions& options) {
+  Panel panel;
+  panel.x.label = "step";
+  panel.y.label = options.linear ? "loss" : "loss (dB)";
+  for (const std::string name : {"training", "validation"}) {
+    Curve& curve =
+        panel.curves.emplace_back(Curve{name, model.at("step").numbers(), model.at(name + "_loss").numbers(), {}});
+    if (curve.x.size() != curve.y.size()) fail("its losses do not fit its steps");
+    for (double& loss : curve.y) loss = options.linear ? loss : 10 * std::log10(loss);
+    curve.as_points = curve.x.size() < 3;
+  }
+  return finished(panel, model.at("validation_loss"), options);
+}
+
 }  // namespace
 
 std::vector<Panel> curve_panels(const Dataset& dataset, const PlotOptions& options, Report& report) {
+  if (dataset.attributes.contains("model_kind") && dataset.find("validation_loss") != nullptr && options.y.empty())
+    return {learning_panel(dataset, options)};
   const bool has_coefficients =
       dataset.find("parameter") != nullptr && dataset.find("estimate") != nullptr && dataset.find("std") != nullptr;
   if (has_coefficients && dataset.at("estimate").rank() == 1 && options.y.empty())

@@ -1,4 +1,3 @@
-#include <backsolve/acoustic/point_spread.hpp>
 #include <backsolve/core/error.hpp>
 #include <backsolve/inverse/dense_operator.hpp>
 #include <backsolve/inverse/local_detail.hpp>
@@ -113,12 +112,9 @@ Outcome solve_map(const SoundMaps& maps, const BayesOptions& options, std::size_
   }
   const std::size_t size = maps.points.size();
   const Extent frame{size / maps.grid.back(), maps.grid.back()};
-  const acoustic::FinerGrid places(maps.points, maps.grid, infinity);
-  const acoustic::PointSpread spread(maps.beamformer, places, maps.points, maps.grid, maps.lines[index]);
   Indices all(size);
   std::iota(all.begin(), all.end(), 0);
-  const Array columns(Type::float32, {size, size});
-  spread.columns(all, columns.values<float>());
+  const Array columns = maps.point_spreads(index, all);
   inverse::MatrixModel model(std::make_shared<inverse::Diagonalised>(columns.transposed(), *options.prior, frame));
   return solve_plainly(model, options, index, map, results);
 }

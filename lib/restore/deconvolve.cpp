@@ -3,6 +3,12 @@
 
 namespace backsolve::restore {
 
+ItemJob Estimator::for_matrix(const Array& /*matrix*/) const { fail("this method takes no matrix"); }
+
+ItemJob Estimator::for_sound(const std::shared_ptr<const SoundMaps>& /*maps*/) const {
+  fail("it is a map from beamform, which this method does not take");
+}
+
 Dataset deconvolve(const Dataset& input, const OperatorOptions& options, const Estimator& estimator, Report& report) {
   const bool has_psf = options.psf || options.finds_psf;
   const bool is_of_pictures = options.boundary || options.upsample || options.finds_shifts || !options.shifts.empty() ||

@@ -41,15 +41,21 @@ struct SoundMaps {
   Shape grid;
   std::vector<double> lines;  ///< (map, line) in hertz, padded with NaN.
   double beam_at_1kHz = 0;
+
+  static SoundMaps of(const Dataset& input);
+  /// (source, point): the maps at one line of unit sources on these of the points.
+  [[nodiscard]] Array point_spreads(std::size_t line, std::span<const std::size_t> sources) const;
+  /// Those of the map's variable, for the sources behind it.
+  [[nodiscard]] Attributes source_attributes(const Variable& power) const;
 };
 
-/// A method, which sets itself up for each kind of operator.
+/// A method, which sets itself up for each kind of operator. It refuses those that it does not override.
 class Estimator {
  public:
   virtual ~Estimator() = default;
   [[nodiscard]] virtual ItemJob for_pictures(const Pictures& pictures) const = 0;
-  [[nodiscard]] virtual ItemJob for_matrix(const Array& matrix) const = 0;
-  [[nodiscard]] virtual ItemJob for_sound(const std::shared_ptr<const SoundMaps>& maps) const = 0;
+  [[nodiscard]] virtual ItemJob for_matrix(const Array& matrix) const;
+  [[nodiscard]] virtual ItemJob for_sound(const std::shared_ptr<const SoundMaps>& maps) const;
 };
 
 /// Estimates f in g = H f + noise for each frame, sample or frequency of the input. The stages that this undoes leave

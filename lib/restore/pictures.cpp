@@ -71,14 +71,15 @@ void carry_spread(const Dataset& input, const Variable& picture, Dataset& result
 void update_emissivity_map(const Variable& scene, const inverse::Optics& optics, Dataset& result) {
   Stage* radiometry = result.stage("radiometry");
   Variable* map = radiometry != nullptr ? radiometry->find("emissivity_map") : nullptr;
-  if (map == nullptr || scene.rank() < 2) return;
+  if (map == nullptr || scene.rank() < 2 || map->rank() < 2) return;
+  const std::size_t frames = map->rank() - 2;  // a map for each frame has that axis first
   for (std::size_t axis = 0; axis < 2; ++axis) {
     Indices nearest(optics.scene.shape()[axis]);
     for (std::size_t i = 0; i < nearest.size(); ++i)
-      nearest[i] = (2 * i + 1) * map->shape.at(axis) / (2 * nearest.size());
-    *map = take(*map, axis, nearest);
+      nearest[i] = (2 * i + 1) * map->shape.at(frames + axis) / (2 * nearest.size());
+    *map = take(*map, frames + axis, nearest);
+    map->axes.at(frames + axis) = scene.axes[scene.rank() - 2 + axis];
   }
-  map->axes = {scene.axes.end() - 2, scene.axes.end()};
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <backsolve/acoustic/beamform.hpp>
+#include <backsolve/acoustic/point_spread.hpp>
 #include <backsolve/core/error.hpp>
 #include <backsolve/restore/deconvolve.hpp>
 
@@ -67,30 +68,52 @@ Solutions summed_over_lines(Solutions solutions, std::size_t lines_per_map) {
 
 }  // namespace
 
-Dataset deconvolve_source_maps(const Dataset& input, const Estimator& estimator, Report& report) {
-  const auto problem = std::make_shared<SoundMaps>();
-  problem->beamformer = acoustic::beamformer_of(input);
+SoundMaps SoundMaps::of(const Dataset& input) {
+  SoundMaps problem;
+  problem.beamformer = acoustic::beamformer_of(input);
   const Variable power = input.main();
   const Stage& stage = *input.stage("beamformer");
-  const Variable& offsets = stage.at("line_offset");
   const Variable& lines = stage.at("line_frequency");
-  problem->points = acoustic::focus_points(input, power);
-  const std::size_t size = problem->points.size();
-  const std::size_t maps = power.size() / size;
-  if (lines.rank() == 0 || offsets.size() != lines.size() * size || lines.size() != maps * lines.shape.back()) {
+  problem.points = acoustic::focus_points(input, power);
+  const std::size_t size = problem.points.size();
+  if (lines.rank() == 0 || stage.at("line_offset").size() != lines.size() * size ||
+      lines.size() != power.size() / size * lines.shape.back()) {
     fail("the map no longer has the shape that its model describes");
   }
-  problem->grid = {power.shape.begin() + (lines.rank() > 1 ? 1 : 0), power.shape.end()};
-  problem->lines = lines.numbers();
-  problem->beam_at_1kHz = beam_width(problem->beamformer.array, problem->points);
+  problem.grid = {power.shape.begin() + (lines.rank() > 1 ? 1 : 0), power.shape.end()};
+  problem.lines = lines.numbers();
+  problem.beam_at_1kHz = beam_width(problem.beamformer.array, problem.points);
+  return problem;
+}
+
+Array SoundMaps::point_spreads(std::size_t line, std::span<const std::size_t> sources) const {
+  const acoustic::FinerGrid places(points, grid, infinity);
+  Array columns(Type::float32, {sources.size(), points.size()});
+  acoustic::PointSpread(beamformer, places, points, grid, lines[line]).columns(sources, columns.values<float>());
+  return columns;
+}
+
+Attributes SoundMaps::source_attributes(const Variable& power) const {
+  Attributes attributes = power.attributes;
+  attributes["quantity"] = "source_power";
+  attributes["beam_width_at_1kHz"] = beam_at_1kHz;
+  return attributes;
+}
+
+Dataset deconvolve_source_maps(const Dataset& input, const Estimator& estimator, Report& report) {
+  const auto problem = std::make_shared<const SoundMaps>(SoundMaps::of(input));
+  const Variable power = input.main();
+  const Variable& offsets = input.stage("beamformer")->at("line_offset");
+  const Variable& lines = input.stage("beamformer")->at("line_frequency");
+  const std::size_t size = problem->points.size();
+  const std::size_t maps = power.size() / size;
 
   // The lines of a band are solved one by one, because a tone's point-spread is not the band's mean.
   const Variable data = line_maps(power.reshaped({"frequency", "point"}, {maps, size}),
                                   offsets.reshaped({"line", "point"}, {lines.size(), size}), lines.shape.back());
   const Solutions solutions = solve_items(checked_finite(data), size, estimator.for_sound(problem), report);
   Variable sources = power;
-  sources.attributes["quantity"] = "source_power";
-  sources.attributes["beam_width_at_1kHz"] = problem->beam_at_1kHz;
+  sources.attributes = problem->source_attributes(power);
   Dataset result = input.derived(sources);
   put_solutions(summed_over_lines(solutions, lines.shape.back()), sources, lines.rank() - 1, result);
   result.model.clear();

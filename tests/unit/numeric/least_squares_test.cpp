@@ -74,9 +74,10 @@ TEST_CASE("LevenbergMarquardt: follows a narrow curved valley in few steps, and 
 TEST_CASE("Adam: its first step has the length of its rate, and it finds a minimum") {
   Valley valley(2);
   Vector x = Vector::Constant(2, -1);
-  Adam adam;
-  adam.step(x, valley.expand(x).gradient, 0.01);
+  Adam<double> adam;
+  const auto step = [&] { adam.step({x.data(), 2}, as_list(valley.expand(x).gradient), 0.01); };
+  step();
   CHECK(largest_difference(x, Eigen::Vector2d(-0.99, -0.99)) < 1e-12);
-  for (int i = 0; i < 3000; ++i) adam.step(x, valley.expand(x).gradient, 0.01);
+  for (int i = 0; i < 3000; ++i) step();
   CHECK(largest_difference(x, Vector::Ones(2).eval()) < 0.01);
 }

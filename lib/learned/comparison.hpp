@@ -1,0 +1,14 @@
+#pragma once
+
+#include <backsolve/learned/pairs.hpp>
+
+namespace backsolve::learned {
+
+/// The λ, in the network's units, with which it has the least error before any training. That error is the second.
+std::pair<double, double> best_lambda(Network network, const nn::Batch& batch);
+
+/// Tells how the trained network fares on the held-out pairs, beside its start and the classical solver, and adds the
+/// figures to the model.
+void compare(Model& model, const Pairs& pairs, const nn::Batch& held_out, Report& report);
+
+}  // namespace backsolve::learned
