@@ -13,12 +13,12 @@ using nn::Batch;
 using nn::Pass;
 
 /// The arithmetic that the classical solver may take in the comparison.
-constexpr double comparison_operations = 6e10;
+constexpr double comparison_operations = 3e10;
 constexpr std::size_t long_run = 400;
 
-/// With weights as they start.
-double untrained_score(const nn::ItemScore& score, const Batch& batch) {
-  nn::Weights weights;
+/// With weights as they start. Those among `weights` that are not learned are kept, or made for the next call.
+double untrained_score(nn::Weights& weights, const nn::ItemScore& score, const Batch& batch) {
+  std::erase_if(weights.blocks, [](const auto& entry) { return entry.second.pace > 0; });
   Pass first(weights, 0);
   score(first, nn::items_of(batch, 0, 1));
   return nn::mean_score(weights, score, batch);
@@ -26,6 +26,7 @@ double untrained_score(const nn::ItemScore& score, const Batch& batch) {
 
 std::string compare_unrolled(const Model& model, const Batch& held_out, const std::function<double(double)>& decibels,
                              Attributes& figures) {
+  nn::Weights fixed;
   Network fista = model;
   fista.design.structure = Structure::momentum;
   const auto some = [&](double operations_of_item) {
@@ -42,9 +43,9 @@ std::string compare_unrolled(const Model& model, const Batch& held_out, const st
     const double operations = layer * static_cast<double>(layers);
     if (!text.empty() && (layers <= model.design.layers || 100 * operations > comparison_operations)) break;
     fista.design.layers = layers;
-    fista.starting.lambda = best_lambda(fista, some(30 * operations)).first;
+    fista.starting.lambda = best_lambda(fista, fixed, some(30 * operations));
     const Batch tested = some(2 * operations);
-    const double error = untrained_score(error_of(fista), tested) * held_out.at("truth").mean_square() /
+    const double error = untrained_score(fixed, error_of(fista), tested) * held_out.at("truth").mean_square() /
                          tested.at("truth").mean_square();
     if (text.empty()) figures["classical_error_db"] = decibels(error);
     text += text.empty() ? fmt::format("FISTA at its best lambda {:.1f} dB after as many iterations", decibels(error))
@@ -114,19 +115,18 @@ void compare_chain(Model& model, const ExcessRadiance& radiance, const Batch& he
 
 }  // namespace
 
-std::pair<double, double> best_lambda(Network network, const Batch& batch) {
-  nn::Weights none;
-  Pass pass(none);
+double best_lambda(Network network, nn::Weights& fixed, const Batch& batch) {
+  Pass pass(fixed);
   const Tensor pull = back_project(pass, network.problem, batch.at("data"));
   const double largest = 2 * std::abs(std::ranges::max(pull.values(), {}, [](float value) { return std::abs(value); }));
   std::pair best{largest, infinity};
   for (int halvings = 2; halvings < 24; ++halvings) {
     network.starting.lambda = std::ldexp(largest, -halvings);
-    const double error = untrained_score(error_of(network), batch);
+    const double error = untrained_score(fixed, error_of(network), batch);
     if (error > 0.999 * best.second && halvings > 4) break;
     if (error < best.second) best = {network.starting.lambda, error};
   }
-  return best;
+  return best.first;
 }
 
 void compare(Model& model, const Pairs& pairs, const Batch& held_out, Report& report) {
@@ -152,7 +152,8 @@ void compare(Model& model, const Pairs& pairs, const Batch& held_out, Report& re
   if (is_unrolled(model.design.structure)) {
     classical = compare_unrolled(model, held_out, decibels, figures);
   } else {
-    const double gaussian = decibels(untrained_score(gaussian_error_of(model), held_out));
+    nn::Weights fixed = model.weights;
+    const double gaussian = decibels(untrained_score(fixed, gaussian_error_of(model), held_out));
     figures["classical_error_db"] = gaussian;
     classical = fmt::format("the Gaussian posterior mean {:.2f} dB", gaussian);
   }

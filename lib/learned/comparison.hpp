@@ -4,8 +4,9 @@
 
 namespace backsolve::learned {
 
-/// The λ, in the network's units, with which it has the least error before any training. That error is the second.
-std::pair<double, double> best_lambda(Network network, const nn::Batch& batch);
+/// The λ, in the network's units, with which it has the least error before any training. `fixed` keeps the blocks that
+/// are not learned, for further calls.
+double best_lambda(Network network, nn::Weights& fixed, const nn::Batch& batch);
 
 /// Tells how the trained network fares on the held-out pairs, beside its start and the classical solver, and adds the
 /// figures to the model.

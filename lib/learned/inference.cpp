@@ -102,7 +102,7 @@ struct VectorInference {
 
 restore::ItemJob picture_job(const Model& model, const restore::Pictures& pictures) {
   const bool is_chain = model.design.structure == Structure::infrared;
-  return {"pixels", pictures.type,
+  return {choice_name(model.design.structure, structure_names), pictures.type,
           [=]() -> restore::ItemSolver {
             return std::bind_front(&PictureInference::solve, std::make_shared<PictureInference>(model, pictures));
           },

@@ -121,7 +121,7 @@ class Course {
   double tuned_lambda(Network network, const nn::Batch& sample) {
     if (network.design.structure != Structure::momentum) network.design.structure = Structure::steps;
     double& lambda = lambdas_[network.design.structure];
-    if (lambda == 0) lambda = best_lambda(network, sample).first;
+    if (lambda == 0) lambda = best_lambda(network, fixed_, sample);
     return lambda;
   }
 
@@ -276,6 +276,7 @@ class Course {
   std::optional<nn::Examples> examples_;
   nn::Batch held_out_;
   std::map<Structure, double> lambdas_;
+  nn::Weights fixed_;
   double share_done_ = 0;
 };
 

@@ -39,42 +39,54 @@ Tensor extrapolate(const Tensor& f, const Tensor& last, const Tensor& momentum) 
   return map([](auto now, auto before, auto share) { return now + share * (now - before); }, f, last, momentum);
 }
 
-/// W₀g − G f, where W₀ starts as Hᵀ and G as HᵀH. For pictures, kernels are added to those.
-class LearnedGradient {
+/// W₀g − G f, where W₀ is Hᵀ and G is HᵀH, or where they start as those. For pictures, learned kernels are added to
+/// them.
+class Downhill {
  public:
-  LearnedGradient(Pass& pass, const Network& network, const UnrolledOperator& h)
-      : pass_(pass), problem_(network.problem), h_(h) {
-    if (problem_.has_matrix()) {
-      pace_ = 1 / std::sqrt(static_cast<double>(problem_.matrix.layout().channels)) / 3;
-      bias_ = product(
-          h.data(), pass.weight("input", problem_.matrix.layout(), pace_, [&] { return problem_.matrix * number(1); }));
+  Downhill(Pass& pass, const Network& network, const UnrolledOperator& h)
+      : pass_(pass),
+        matrix_(network.problem.matrix),
+        h_(h),
+        learns_(network.design.structure == Structure::shared || network.design.structure == Structure::free),
+        is_free_(network.design.structure == Structure::free) {
+    if (!matrix_.empty()) {
+      pace_ = learns_ ? 1 / std::sqrt(static_cast<double>(matrix_.layout().channels)) / 3 : 0;
+      bias_ =
+          product(h.data(), learns_ ? pass.weight("input", matrix_.layout(), pace_, [&] { return matrix_ * number(1); })
+                                    : matrix_);
       return;
     }
     const std::size_t side = network.design.width | 1U;
-    taps_ = {1, {problem_.is_signals() ? 1 : side, side}};
+    taps_ = {1, {network.problem.is_signals() ? 1 : side, side}};
     pace_ = 0.3 / static_cast<double>(taps_.size());
-    bias_ = correlate(h.adjoint(h.data()), pass.filled("input", taps_, pace_, 0));
+    bias_ = h.adjoint(h.data());
+    if (learns_) added_bias_ = correlate(bias_, pass.filled("input", taps_, pace_, 0));
   }
 
-  Tensor at(const Tensor& f, std::size_t layer, std::size_t set) const {
-    const std::string name = fmt::format("normal_{}", set);
-    if (!problem_.has_matrix())
-      return h_.adjoint(h_.residual(f)) +
-             (layer == 0 ? bias_ : bias_ - correlate(f, pass_.filled(name, taps_, pace_, 0)));
-    if (layer == 0) return bias_;
+  [[nodiscard]] Tensor at(const Tensor& f, std::size_t layer) const {
+    if (layer == 0) return added_bias_.empty() ? bias_ : bias_ + added_bias_;
+    const std::string name = is_free_ ? fmt::format("normal_{}", layer) : "normal";
     const std::size_t size = f.layout().channels;
-    return bias_ - product(f, pass_.weight(name, Layout::matrix(size, size), pace_, [&] {
-             Tensor normal(Layout::matrix(size, size));
-             numeric::multiply(problem_.matrix.matrix().transposed(), problem_.matrix.matrix(), normal.matrix());
-             return normal;
-           }));
+    // One product with a sparse f is far quicker than the two through H, unless HᵀH is much the larger matrix.
+    if (!matrix_.empty() && (learns_ || size <= std::min<std::size_t>(4096, 4 * matrix_.layout().pixels()))) {
+      return bias_ - product(f, pass_.weight(name, Layout::matrix(size, size), pace_, [&] {
+               Tensor normal(Layout::matrix(size, size));
+               numeric::multiply(matrix_.matrix().transposed(), matrix_.matrix(), normal.matrix());
+               return normal;
+             }));
+    }
+    const Tensor plain = h_.adjoint(h_.residual(f));
+    return learns_ ? plain + added_bias_ - correlate(f, pass_.filled(name, taps_, pace_, 0)) : plain;
   }
 
  private:
   Pass& pass_;
-  const Problem& problem_;
+  Tensor matrix_;
   const UnrolledOperator& h_;
+  bool learns_;
+  bool is_free_;
   Tensor bias_;
+  Tensor added_bias_;
   Layout taps_;
   double pace_;
 };
@@ -91,16 +103,15 @@ Tensor ista_layers(Pass& pass, const Network& network, const Tensor& g) {
   std::optional<ByLayer> momenta;
   if (structure == Structure::momentum)
     momenta.emplace(pass.weight("momentum", {layers}, 1, [&] { return fista_momenta(layers); }));
-  std::optional<LearnedGradient> learned;
-  if (structure == Structure::shared || structure == Structure::free) learned.emplace(pass, network, h);
+  const Downhill downhill(pass, network, h);
 
   Tensor f = h.zero();
   Tensor last = f;
   for (std::size_t k = 0; k < layers; ++k) {
     const Tensor y = momenta && k > 0 ? extrapolate(f, last, (*momenta)[k]) : f;
-    const Tensor downhill = learned ? learned->at(y, k, k % sets) : h.adjoint(k == 0 ? g : h.residual(y));
+
     last = std::exchange(
-        f, soft_threshold(add_product(y, steps[k], downhill), thresholds[k], network.problem.is_non_negative));
+        f, soft_threshold(add_product(y, steps[k], downhill.at(y, k)), thresholds[k], network.problem.is_non_negative));
   }
   return h.result(f);
 }

@@ -4,6 +4,7 @@
 #include <backsolve/core/simd.hpp>
 #include <backsolve/nn/layers.hpp>
 #include <backsolve/numeric/small_product.hpp>
+#include <backsolve/numeric/vector_math.hpp>
 
 #include <array>
 #include <stdexcept>
@@ -211,16 +212,9 @@ Square square_of_items(const Tensor& tensor, std::size_t side) {
 }
 
 Tensor with_channels_swapped(const Tensor& kernel) {
-  const std::size_t in = kernel.layout().extent.size();
-  const std::size_t out = kernel.layout().channels;
-  Tensor swapped({products, {1, out}, in});
-  for (std::size_t k = 0; k < products; ++k) {
-    const float* from = kernel.data() + k * in * out;
-    float* to = swapped.data() + k * in * out;
-    for (std::size_t j = 0; j < out; ++j) {
-      for (std::size_t i = 0; i < in; ++i) to[j * in + i] = from[i * out + j];
-    }
-  }
+  Tensor swapped({products, {1, kernel.layout().channels}, kernel.layout().extent.size()});
+  for (std::size_t k = 0; k < products; ++k)
+    numeric::copy_by_rows(kernel.items(k, 1).matrix().transposed(), swapped.items(k, 1).matrix());
   return swapped;
 }
 
@@ -302,13 +296,12 @@ Tensor convolve(const Tensor& x, const Tensor& kernel, bool rectified, const Ten
   convolve_forward(x, kernel, addend, rectified, y);
   const auto operations = static_cast<double>(Tiles(y, 0).count() * 3 * kernel.size());
   y.record(std::array{x, kernel, addend}, operations, [=, results = y](const Tensor& slopes) {
-    with_widest_vectors([&, count = slopes.size(), out = slopes.data()](auto /*width*/) {
-      const float* values = results.data();
-      for (std::size_t i = 0; i < (rectified ? count : 0); ++i) out[i] = values[i] > 0 ? out[i] : 0;
-      if (!addend.learns()) return;
-      float* sums = addend.slopes().data();
-      for (std::size_t i = 0; i < count; ++i) sums[i] += out[i];
-    });
+    if (rectified) {
+      numeric::for_each_element(slopes.size(), [values = results.data(), out = slopes.data()](std::size_t i) {
+        out[i] *= values[i] > 0 ? 1.0F : 0.0F;
+      });
+    }
+    if (addend.learns()) numeric::add_scaled<float>(1, slopes.values(), addend.slopes().values());
     convolve_backward(x, kernel, slopes);
   });
   return y;

@@ -86,10 +86,20 @@ class Broadcast {
 float sum_of_run(const float* values, std::size_t count) {
   float total = 0;
   with_widest_vectors([&](auto /*width*/) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (std::size_t i = 0; i < count; ++i) sum += values[i];
-    total = sum;
+    using Eight = Pack<float, VectorWidth<32>>;
+    std::array<Eight, 2> sums{};
+    std::size_t i = 0;
+    for (; i + 16 <= count; i += 16) {
+      for (std::size_t k = 0; k < 2; ++k) {
+        Eight part;
+        load(part, values + i + 8 * k);
+        sums[k] += part;
+      }
+    }
+    float rest = 0;
+    for (; i < count; ++i) rest += values[i];
+    const Eight all = sums[0] + sums[1];
+    total = rest + ((all[0] + all[4]) + (all[1] + all[5])) + ((all[2] + all[6]) + (all[3] + all[7]));
   });
   return total;
 }

@@ -3,6 +3,7 @@
 #include <backsolve/nn/layers.hpp>
 #include <backsolve/numeric/fft.hpp>
 #include <backsolve/numeric/small_product.hpp>
+#include <backsolve/numeric/sparse_product.hpp>
 #include <backsolve/numeric/vector_math.hpp>
 
 #include <stdexcept>
@@ -17,14 +18,18 @@ bool is_small(View matrix) {
          matrix.columns % numeric::small_product_grain == 0;
 }
 
+void multiply_large(View a, View b, View c, bool add) {
+  if (!numeric::multiply_sparse(a, b, c, add)) numeric::multiply(a, b, c, 1, add ? 1 : 0);
+}
+
 /// y = x m, or y += x m.
 void multiply_rows(View x, View matrix, View y, bool add) {
-  if (!is_small(matrix)) return numeric::multiply(x, matrix, y, 1, add ? 1 : 0);
+  if (!is_small(matrix)) return multiply_large(x, matrix, y, add);
   Buffer<float> by_rows(matrix.by_columns ? matrix.rows * matrix.columns : 0);
-  for (std::size_t i = 0; i < by_rows.size() / matrix.columns; ++i) {
-    for (std::size_t j = 0; j < matrix.columns; ++j) by_rows[i * matrix.columns + j] = matrix(i, j);
+  if (matrix.by_columns) {
+    const View copy{by_rows.data(), matrix.rows, matrix.columns};
+    numeric::copy_by_rows(std::exchange(matrix, copy), copy);
   }
-  if (matrix.by_columns) matrix = {by_rows.data(), matrix.rows, matrix.columns};
   parallel_ranges(x.rows, 1536, [&](Range rows) {
     numeric::multiply_small(x.block(rows.begin, 0, rows.size(), x.columns), matrix,
                             y.block(rows.begin, 0, rows.size(), y.columns), add);
@@ -33,7 +38,7 @@ void multiply_rows(View x, View matrix, View y, bool add) {
 
 /// matrix += aᵀ b.
 void add_outer_products(View a, View b, View matrix) {
-  if (!is_small(matrix)) return numeric::multiply(a.transposed(), b, matrix, 1, 1);
+  if (!is_small(matrix)) return multiply_large(a.transposed(), b, matrix, true);
   constexpr std::size_t cached_rows = 64;
   for (std::size_t first = 0; first < a.rows; first += cached_rows) {
     const std::size_t count = std::min(cached_rows, a.rows - first);

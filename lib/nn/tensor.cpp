@@ -2,6 +2,7 @@
 #include <backsolve/numeric/vector_math.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 
 namespace backsolve::nn {
@@ -21,7 +22,8 @@ Tensor::Tensor(Layout layout, const Array& values)
 
 Tensor Tensor::filled(Layout layout, float value) {
   Tensor tensor(layout);
-  std::ranges::fill(tensor.values(), value);
+  if (value == 0) std::memset(tensor.data(), 0, tensor.size() * sizeof(float));
+  if (value != 0) std::ranges::fill(tensor.values(), value);
   return tensor;
 }
 

@@ -1,6 +1,9 @@
 #include <backsolve/core/simd.hpp>
 #include <backsolve/numeric/small_product.hpp>
 
+#include <algorithm>
+#include <array>
+
 namespace backsolve::numeric {
 namespace {
 
@@ -67,6 +70,30 @@ void multiply_small(MatrixView<const float> a, MatrixView<const float> b, Matrix
     for (; i + 4 <= c.rows; i += 4) factors.band<P, 4>(i);
     for (; i < c.rows; ++i) factors.band<P, 1>(i);
   });
+}
+
+void copy_by_rows(MatrixView<const float> from, MatrixView<float> to) {
+  if (!from.by_columns) {
+    for (std::size_t i = 0; i < to.rows; ++i) std::copy_n(&from(i, 0), to.columns, &to(i, 0));
+    return;
+  }
+  using Four = Pack<float, VectorWidth<16>>;
+  const std::size_t rows = to.rows / 4 * 4;
+  const std::size_t columns = to.columns / 4 * 4;
+  for (std::size_t j = 0; j < columns; j += 4) {
+    for (std::size_t i = 0; i < rows; i += 4) {
+      std::array<Four, 4> in;
+      for (std::size_t k = 0; k < 4; ++k) load(in[k], from.data + (j + k) * from.stride + i);
+      for (int round = 0; round < 2; ++round) {
+        in = {__builtin_shufflevector(in[0], in[2], 0, 4, 1, 5), __builtin_shufflevector(in[0], in[2], 2, 6, 3, 7),
+              __builtin_shufflevector(in[1], in[3], 0, 4, 1, 5), __builtin_shufflevector(in[1], in[3], 2, 6, 3, 7)};
+      }
+      for (std::size_t k = 0; k < 4; ++k) store(in[k], to.data + (i + k) * to.stride + j);
+    }
+  }
+  for (std::size_t i = 0; i < to.rows; ++i) {
+    for (std::size_t j = i < rows ? columns : 0; j < to.columns; ++j) to(i, j) = from(i, j);
+  }
 }
 
 }  // namespace backsolve::numeric

@@ -11,4 +11,7 @@ inline constexpr std::size_t small_product_grain = 16;
 /// copying such matrices as on multiplying them.
 void multiply_small(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c, bool add);
 
+/// Into a matrix that is stored by rows, from one that is stored either way.
+void copy_by_rows(MatrixView<const float> from, MatrixView<float> to);
+
 }  // namespace backsolve::numeric

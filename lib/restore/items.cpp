@@ -86,7 +86,7 @@ Solutions solve_items(const Variable& data, std::size_t size, const ItemJob& job
     }
     return arrays;
   };
-  report.note_later([=] { return tally->ranges.empty() ? "" : job.title + ": " + tally->figures(); });
+  report.note_later([=] { return tally->figures().empty() ? "" : job.title + ": " + tally->figures(); });
   report.note_later([=] { return join(tally->remarks, "; "); });
   // A slab of a few large frames would leave most threads idle.
   const std::vector<SlabReader> readers =
