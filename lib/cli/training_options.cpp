@@ -22,7 +22,7 @@ void TrainingArguments::declare_training(Tool& tool) {
               "Take at most so many steps. With 0, the model is its classical start.");
   tool.option("--epochs", "N", options.epochs, parse_positive, "Or draw each pair so many times on average.");
   tool.option("--batch", "N", options.batch, parse_count,
-              "Pairs in a step. Default: 128 vectors, or 4 to 8 patches of 64 x 64 pixels.");
+              "Pairs in a step. Default: 32 to 128 vectors, or 4 to 8 patches of 64 x 64 pixels.");
   tool.option(
       "--learning-rate", "RATE", options.learning_rate, parse_positive,
       "Adam's highest, relative to each weight's natural size. Default: 0.01, and lower if the training diverges.");

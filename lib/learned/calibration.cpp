@@ -148,7 +148,9 @@ double tune_weight(Network& network, const Sample& sample) {
 
 void settle_pictures(const TrainOptions& options, const inverse::KnownScales& known, const Sample& sample,
                      Network& network) {
-  const bool is_tuned = sample.truth && !known.prior;
+  // The linear structures start as deconv-bayes would have it. The others take the best input that they can get.
+  const bool is_linear = is_linear_form(network.design.structure) || network.design.structure == Structure::fourier;
+  const bool is_tuned = sample.truth && !known.prior && !is_linear;
   Network best = network;
   best.starting.error = infinity;
   for (const Derivative prior : {Derivative::laplacian, Derivative::gradient}) {
@@ -157,7 +159,7 @@ void settle_pictures(const TrainOptions& options, const inverse::KnownScales& kn
     problem.prior = options.prior.value_or(prior);
     problem.is_centred = problem.prior != Derivative::identity || !known.prior || problem.is_radiance;
     inverse::KnownScales stated = known;
-    if (sample.truth) stated.noise = problem.noise;
+    if (sample.truth && !is_linear) stated.noise = problem.noise;
     const inverse::Scales scales = picture_scales(trial, sample.data, stated);
     problem.noise = stated.noise.value_or(scales.noise);
     problem.weight = known.prior ? square(problem.noise / *known.prior)

@@ -12,8 +12,6 @@ namespace {
 using nn::Batch;
 using nn::Pass;
 
-/// The arithmetic that the classical solver may take in the comparison.
-constexpr double comparison_operations = 3e10;
 constexpr std::size_t long_run = 400;
 
 /// With weights as they start. Those among `weights` that are not learned are kept, or made for the next call.
@@ -24,8 +22,8 @@ double untrained_score(nn::Weights& weights, const nn::ItemScore& score, const B
   return nn::mean_score(weights, score, batch);
 }
 
-std::string compare_unrolled(const Model& model, const Batch& held_out, const std::function<double(double)>& decibels,
-                             Attributes& figures) {
+std::string compare_unrolled(const Model& model, const Batch& held_out, double comparison_operations,
+                             const std::function<double(double)>& decibels, Attributes& figures) {
   nn::Weights fixed;
   Network fista = model;
   fista.design.structure = Structure::momentum;
@@ -41,7 +39,7 @@ std::string compare_unrolled(const Model& model, const Batch& held_out, const st
   std::string text;
   for (const std::size_t layers : {model.design.layers, long_run}) {
     const double operations = layer * static_cast<double>(layers);
-    if (!text.empty() && (layers <= model.design.layers || 100 * operations > comparison_operations)) break;
+    if (!text.empty() && (layers <= model.design.layers || 30 * operations > comparison_operations)) break;
     fista.design.layers = layers;
     fista.starting.lambda = best_lambda(fista, fixed, some(30 * operations));
     const Batch tested = some(2 * operations);
@@ -129,6 +127,17 @@ double best_lambda(Network network, nn::Weights& fixed, const Batch& batch) {
   return best.first;
 }
 
+double best_caution(Network network, nn::Weights& fixed, const Batch& batch) {
+  std::pair best{0.0, infinity};
+  for (const double caution : {0.0, 0.02, 0.2, 1.0, 4.0, 16.0, 64.0}) {
+    network.starting.caution = caution;
+    const double error = untrained_score(fixed, error_of(network), batch);
+    if (error > best.second && best.second < 0.5 * batch.at("truth").mean_square()) break;
+    if (error < best.second) best = {caution, error};
+  }
+  return best.first;
+}
+
 void compare(Model& model, const Pairs& pairs, const Batch& held_out, Report& report) {
   const nn::ItemScore misfit = [&](Pass& pass, const Batch& batch) {
     return inner_misfits(pass, model.problem, batch.at("data"), estimate(pass, model, batch));
@@ -146,11 +155,12 @@ void compare(Model& model, const Pairs& pairs, const Batch& held_out, Report& re
     return 10 * std::log10(error / signal);
   };
   const double error = decibels(nn::mean_score(model.weights, error_of(model), held_out));
-  const double start = decibels(model.curve.validation[0]);
+  const double start = decibels(model.start_error);
   figures.insert({{"validation_error_db", error}, {"start_error_db", start}});
   std::string classical;
   if (is_unrolled(model.design.structure)) {
-    classical = compare_unrolled(model, held_out, decibels, figures);
+    classical =
+        compare_unrolled(model, held_out, std::clamp(0.01 * nn::operations_done(), 3e9, 3e10), decibels, figures);
   } else {
     nn::Weights fixed = model.weights;
     const double gaussian = decibels(untrained_score(fixed, gaussian_error_of(model), held_out));

@@ -8,6 +8,9 @@ namespace backsolve::learned {
 /// are not learned, for further calls.
 double best_lambda(Network network, nn::Weights& fixed, const nn::Batch& batch);
 
+/// The same for the structures that invert H. An unknown boundary needs much caution, and a random matrix none.
+double best_caution(Network network, nn::Weights& fixed, const nn::Batch& batch);
+
 /// Tells how the trained network fares on the held-out pairs, beside its start and the classical solver, and adds the
 /// figures to the model.
 void compare(Model& model, const Pairs& pairs, const nn::Batch& held_out, Report& report);

@@ -47,6 +47,9 @@ double weight_count(const Design& design, const Problem& problem) {
 Design design_of(Structure structure, const TrainOptions& options, const Problem& problem) {
   Design design = usual_design(structure, options.dense || problem.has_matrix());
   design.layers = options.layers.value_or(design.layers);
+  if (structure == Structure::fourier &&
+      !problem.has_matrix())  // knots closer than the waves of the training would not all learn
+    design.width = std::clamp<std::size_t>(std::ranges::min(problem.result_shape) / 2, 2, design.width);
   design.width = options.width.value_or(design.width);
   return design;
 }

@@ -1,5 +1,6 @@
 #include <backsolve/learned/singular.hpp>
 #include <backsolve/learned/structures.hpp>
+#include <backsolve/numeric/stored_arrays.hpp>
 
 /// f = A g = B·Hᵀg = Hᵀ·C g, with A = (HᵀH + λDᵀD)⁻¹Hᵀ. The learned matrix is its classical value plus a change, which
 /// acts on whitened values: the loss is then about as steep in every direction.
@@ -21,15 +22,16 @@ Tensor classical_matrix(const Network& network, Structure form) {
 
 Tensor dense_map(nn::Pass& pass, const Network& network, const Tensor& x, std::size_t outputs) {
   const std::size_t inputs = x.layout().item_size();
-  const Layout layout = Layout::matrix(inputs, outputs);
-  return product(x.as_vectors(), pass.derived("matrix", [&] {
-    const Tensor whitening =
-        pass.weight("whitening", Layout::matrix(inputs, inputs), 0, [&] { return whitening_matrix(x.as_vectors()); });
-    const Tensor change =
-        product(whitening, pass.filled("change", layout, network.starting.error / std::sqrt(inputs), 0));
-    if (!network.problem.has_matrix()) return change;
-    return change +
-           pass.weight("classical", layout, 0, [&] { return classical_matrix(network, network.design.structure); });
+  const Tensor whitening = pass.fixed("whitening", [&] { return whitening_matrix(x.as_vectors()); });
+  if (whitening.layout().pixels() != inputs) damaged("whitening");
+  const std::size_t rank = whitening.layout().channels;
+  const Tensor change =
+      pass.filled("change", Layout::matrix(rank, outputs), network.starting.error / std::sqrt(rank), 0);
+  if (!network.problem.has_matrix()) return product(product(x.as_vectors(), whitening), change);
+  return product(x, pass.derived("matrix", [&] {
+    return product(whitening, change) + pass.weight("classical", Layout::matrix(inputs, outputs), 0, [&] {
+      return classical_matrix(network, network.design.structure);
+    });
   }));
 }
 
@@ -38,7 +40,8 @@ Tensor convolutional_map(nn::Pass& pass, const Network& network, const Tensor& x
   const Tensor curvature = through(roughness(pass, network.problem, inverse::Derivative::laplacian, extent), x);
   const std::size_t side = network.design.width | 1U;
   const Layout taps{1, {network.problem.is_signals() ? 1 : side, side}};
-  return correlate(pass.standardised("curvature", curvature), pass.filled("change", taps, network.starting.error, 0));
+  return correlate(pass.standardised("curvature", curvature),
+                   pass.filled("change", taps, network.starting.error / 4, 0));
 }
 
 }  // namespace

@@ -22,6 +22,15 @@ Tensor chain_loss(const Network& network, Pass& pass, const Batch& batch) {
          cleanness * number(0.002 / square(std::max(network.problem.noise, 0.1 * network.starting.error)));
 }
 
+/// A source that is one point off has a larger error than none at all, so the plain error would favour faint ones. The
+/// error in the map keeps the levels right.
+Tensor map_loss(const Network& network, Pass& pass, const Batch& batch) {
+  const Tensor error = estimate(pass, network, batch) - batch.at("truth");
+  const Starting& f = network.starting;
+  return mean_squares(error) / number(f.density * (f.variance + square(f.mean))) +
+         number(30) * mean_squares(measure(pass, network.problem, error));
+}
+
 Tensor loss_without_truth(const Network& network, Pass& pass, const Batch& batch) {
   const Problem& problem = network.problem;
   const Tensor f = estimate(pass, network, batch);
@@ -68,6 +77,7 @@ nn::ItemScore gaussian_error_of(const Network& network) {
 
 nn::ItemScore loss_of(const Network& network, bool has_truth) {
   if (network.design.structure == Structure::infrared) return std::bind_front(chain_loss, network);
+  if (network.problem.is_sound && is_unrolled(network.design.structure)) return std::bind_front(map_loss, network);
   return has_truth ? error_of(network) : std::bind_front(loss_without_truth, network);
 }
 

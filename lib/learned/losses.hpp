@@ -8,7 +8,8 @@ namespace backsolve::learned {
 nn::ItemScore error_of(const Network& network);
 nn::ItemScore gaussian_error_of(const Network& network);
 
-/// What training lowers: the error; for the infrared chain also the classes' cross-entropy; and without truth
+/// What training lowers: the error; for the infrared chain also the classes' cross-entropy; for sound also the error of
+/// its map; and without truth
 ///
 ///     (‖g − H f‖² / σ² + ‖D (f − f̄)‖² / s²) / the size of g,
 ///

@@ -68,6 +68,7 @@ struct Singular;
 /// What the weights start from, in the network's units. It is not stored.
 struct Starting {
   double lambda = 0;   ///< Of ‖f‖₁.
+  double caution = 0;  ///< What is added to HᵀH before it is inverted, over its mean eigenvalue.
   double density = 1;  ///< The share of f that is not zero, with the mean and the variance of that part.
   double mean = 0;
   double variance = 1;
@@ -84,6 +85,7 @@ struct Network {
 struct Model : Network {
   nn::Weights weights;
   nn::LearningCurve curve;
+  double start_error = 0;          ///< The mean square, on the held-out pairs.
   double usual_misfit = infinity;  ///< The root mean square of g − H f that few held-out items exceed.
   std::string digest;              ///< Of the task, for resuming.
   double share_done = 1;

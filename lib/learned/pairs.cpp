@@ -91,7 +91,24 @@ Pairs matrix_pairs(const TrainOptions& options, Problem& problem) {
   return pairs;
 }
 
-bool is_one_picture(const Variable& variable) { return variable.axes == Names{"y", "x"}; }
+/// Or else it is a stack, or signals (sample, value). Files without names for their axes get y and x; neighbouring rows
+/// of a picture then tell it by being alike.
+bool is_one_picture(const Variable& variable) {
+  if (variable.axes != Names{"y", "x"}) return false;
+  const std::size_t half = variable.rows() / 2;
+  double near = 0;
+  double far = 0;
+  for (std::size_t row = 0; row + 1 < half; row += 1 + half / 16) {
+    const std::vector<double> own = variable.read(row, 1).numbers();
+    const auto distance = [&](std::size_t other) {
+      return std::inner_product(own.begin(), own.end(), variable.read(other, 1).numbers().begin(), 0.0, std::plus(),
+                                [](double a, double b) { return square(a - b); });
+    };
+    near += distance(row + 1);
+    far += distance(row + half);
+  }
+  return near < 0.6 * far;
+}
 
 void take_optics(const Dataset& data, Extent picture, const TrainOptions& options, Problem& problem) {
   restore::OperatorOptions stated;

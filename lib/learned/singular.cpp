@@ -42,13 +42,13 @@ Singular::Singular(const nn::Tensor& matrix) {
 }
 
 nn::Tensor whitening_matrix(const nn::Tensor& samples) {
-  const Matrix x = as_matrix(samples) / std::sqrt(static_cast<double>(samples.layout().pixels()));
-  auto [axes, power] = principal_axes(view(x).transposed());
+  const auto count = static_cast<double>(samples.layout().pixels());
+  const Singular x(samples);
   // With few samples for their length, the weak directions are mostly chance.
-  const double few = std::min(1.0, square(static_cast<double>(x.cols()) / static_cast<double>(x.rows())));
-  const double floor = std::max(few * power[power.size() / 2], 1e-7 * power.maxCoeff()) + 1e-30;
-  axes *= (power.array() + floor).pow(-0.25).matrix().asDiagonal();
-  return as_tensor(numeric::product(view(axes), view(axes).transposed()));
+  const double few = std::min(1.0, square(static_cast<double>(samples.layout().channels) / count));
+  const double floor = std::max(few * x.power[x.power.size() / 2], 1e-7 * x.power.maxCoeff());
+  const Vector factors = (count / (x.power.array() * (x.power.array() + floor))).sqrt();
+  return as_tensor(x.rotated.transpose() * factors.asDiagonal());
 }
 
 }  // namespace backsolve::learned

@@ -21,7 +21,7 @@ inline constexpr std::size_t most_singular = 3000;
 Matrix as_matrix(const nn::Tensor& tensor);
 nn::Tensor as_tensor(const Matrix& matrix);
 
-/// A symmetric P for which the vectors x·P are about white, as far as these samples of x can tell.
+/// A matrix P for which the vectors x·P are about white, as far as these samples of x can tell.
 nn::Tensor whitening_matrix(const nn::Tensor& samples);
 
 }  // namespace backsolve::learned

@@ -26,6 +26,7 @@ void for_settings(Stored& model, const Visit& visit) {
   visit("matrix_gain", problem.gain);
   visit("scaled_noise", problem.noise);
   visit("prior_weight", problem.weight);
+  visit("start_error", model.start_error);
   visit("usual_misfit", model.usual_misfit);
   visit("data_digest", model.digest);
   visit("share_done", model.share_done);

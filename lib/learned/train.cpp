@@ -16,7 +16,8 @@ constexpr double usual_rate = 0.01;
 constexpr double bytes_of_examples = 6e8;
 constexpr double bytes_of_made_examples = 3e7;
 /// Of the budget, for each design that is tried.
-constexpr double trial_share = 0.06;
+constexpr double trial_share = 0.04;
+constexpr double close = 2;
 /// No training has made up so large a factor in the loss.
 constexpr double hopeless = 1000;
 
@@ -114,6 +115,9 @@ class Course {
     if (model.weights.blocks.empty() && model.design.structure <= Structure::momentum)
       model.starting.lambda =
           options_.lambda ? *options_.lambda / (model.problem.scale * model.problem.gain) : tuned_lambda(model, some);
+    if (model.weights.blocks.empty() &&
+        (model.design.structure == Structure::analytic || model.design.structure == Structure::vamp))
+      model.starting.caution = best_caution(model, fixed_, some);
     nn::Pass first(model.weights, options_.seed);
     loss_of(model, pairs_.truth.has_value())(first, some);
   }
@@ -162,29 +166,38 @@ class Course {
       model.design = design;
       model.digest = calibration_.digest;
       complete(model);
-      if (designs_.size() == 1) return model;
-      const double loss =
-          nn::mean_score(model.weights, error_of(model), nn::items_of(held_out_, 0, ceil_div(split_.held_count, 4)));
-      starts.emplace_back(std::isnan(loss) ? infinity : loss, std::move(model));
+      if (pairs_.truth)
+        model.start_error = std::fmin(nn::mean_score(model.weights, error_of(model), held_out_), infinity);
+      starts.emplace_back(model.start_error, model);
     }
-    const auto best = [&] { return std::ranges::min_element(starts, {}, &std::pair<double, Model>::first); };
-    const double least = best()->first;
+    const double least = std::ranges::min_element(starts, {}, &std::pair<double, Model>::first)->first;
     std::erase_if(starts, [&](const auto& start) { return start.first > hopeless * least; });
     if (starts.size() == 1) return starts[0].second;
-    Names results;
-    for (auto& [loss, model] : starts) {
-      loss = teach(model, trial_share, false).loss;
-      results.push_back(fmt::format("{} {:.1f}", choice_name(model.design.structure, structure_names),
-                                    10 * std::log10(loss / held_out_.at("truth").mean_square())));
+    const double blank = network_.problem.is_sound ? 1 : held_out_.at("truth").mean_square();
+    // All get a short training, and the best two a longer one if they are close.
+    for (const double share : {trial_share, 3 * trial_share}) {
+      Names results;
+      for (auto& [loss, model] : starts) {
+        loss = teach(model, share, false).loss;
+        results.push_back(fmt::format("{} {:.1f}", choice_name(model.design.structure, structure_names),
+                                      10 * std::log10(loss / blank)));
+      }
+      report_.note("losses in dB after a {} training: {}", share == trial_share ? "short" : "longer", join(results));
+      std::ranges::stable_sort(starts, {}, &std::pair<double, Model>::first);
+      starts.resize(2);
+      if (starts[1].first > close * starts[0].first) break;
     }
-    report_.note("errors in dB after a short training: {}", join(results));
-    return best()->second;
+    return starts[0].second;
   }
 
-  [[nodiscard]] nn::TrainingOptions training_options(const Model& model, bool is_final) const {
+  [[nodiscard]] nn::TrainingOptions training_options(const Model& model, double share, bool is_final) const {
     const std::size_t patch = examples_->variation.patch.size();
+    // A few numbers for each layer need few examples, and more steps.
+    const std::size_t vectors = model.weights.learned_count() > 50 * model.design.layers
+                                    ? 128
+                                    : (model.problem.matrix.size() > 1'000'000 ? 32 : 64);
     const std::size_t usual =
-        model.design.dense ? 128 : std::clamp<std::size_t>((options_.is_unrolled ? 16384 : 32768) / patch, 2, 128);
+        model.design.dense ? vectors : std::clamp<std::size_t>((options_.is_unrolled ? 16384 : 32768) / patch, 2, 128);
     nn::TrainingOptions own{options_.batch.value_or(round_up(usual, thread_count())),
                             options_.learning_rate.value_or(usual_rate),
                             !options_.learning_rate,
@@ -199,7 +212,7 @@ class Course {
                           static_cast<double>(own.batch))));
     }
     if (own.steps && designs_.size() > 1 && share_done_ == 0 && !surroundings_.must_resume) {
-      const auto trial = static_cast<std::size_t>(trial_share * static_cast<double>(*own.steps));
+      const auto trial = static_cast<std::size_t>(share * static_cast<double>(*own.steps));
       own.steps = is_final
                       ? *own.steps - static_cast<std::size_t>(model.curve.steps.empty() ? 0 : model.curve.steps.back())
                       : trial;
@@ -241,7 +254,7 @@ class Course {
       surroundings_.save(as_dataset(saved));
     };
     const nn::TrainingSummary summary =
-        nn::train(model.weights, lesson, training_options(model, is_final), budget, model.curve);
+        nn::train(model.weights, lesson, training_options(model, share, is_final), budget, model.curve);
     clock_.operations += budget.operations;
     return summary;
   }
@@ -256,8 +269,7 @@ class Course {
           options_.learning_rate.value_or(usual_rate)));
     } else if (losses.size() > 1 && !has_gained) {
       report_.note("{}, so the model is its classical start",
-                   pairs_.truth ? "no step lowered the held-out error; more pairs or another structure may"
-                                : "the start already has the least loss");
+                   pairs_.truth ? "no step lowered the held-out error" : "the start already has the least loss");
     }
     if (summary.setbacks > 0)
       report_.note("the training diverged {}, and went on with a lower rate", counted(summary.setbacks, "time"));

@@ -8,12 +8,11 @@ namespace {
 
 using nn::Layout;
 
-/// (frequency, knot): linear interpolation between knots that lie closer at low frequencies.
+/// (frequency, knot): linear interpolation between knots that are evenly spread from zero to Nyquist.
 Tensor interpolation(const std::vector<double>& frequencies, std::size_t knots) {
   Tensor shares = Tensor::filled(Layout::matrix(frequencies.size(), knots), 0);
   for (std::size_t i = 0; i < frequencies.size(); ++i) {
-    const double position =
-        std::pow(std::abs(std::remainder(frequencies[i], 2 * pi)) / pi, 0.75) * static_cast<double>(knots - 1);
+    const double position = std::abs(std::remainder(frequencies[i], 2 * pi)) / pi * static_cast<double>(knots - 1);
     for (std::size_t k = 0; k < knots; ++k)
       shares.matrix()(i, k) = static_cast<float>(std::max(0.0, 1 - std::abs(position - static_cast<double>(k))));
   }
@@ -34,7 +33,12 @@ Tensor fourier_network(nn::Pass& pass, const Network& network, const Tensor& sta
   const numeric::SpectralFilter<float>& filter = wave_filter(pass, network.problem, extent);
   const std::size_t knots = network.design.width;
   const Tensor gains = pass.derived("gains " + describe(extent.shape()), [&] {
-    const Tensor mask = pass.filled("mask", Layout::matrix(knots, knots), 1, 1);
+    // Long waves are strong and well known, so their gains move slowly, and a constant's stays at one.
+    const Tensor freedom(Layout::matrix(knots, knots));
+    for (std::size_t i = 0; i < freedom.size(); ++i)
+      freedom.data()[i] = std::min(
+          1.0F, static_cast<float>(9 * (square(i / knots) + square(i % knots))) / static_cast<float>(square(knots)));
+    const Tensor mask = add_product(nn::number(1), freedom, pass.filled("mask", freedom.layout(), 2, 0));
     return product(product(interpolation(filter.frequencies().horizontal, knots), mask),
                    interpolation(filter.frequencies().vertical, knots), true);
   });

@@ -122,9 +122,10 @@ Tensor analytic_layers(Pass& pass, const Network& network, const Tensor& g) {
   const UnrolledOperator h(pass, network, g, true);
   const std::size_t layers = network.design.layers;
   const double mean_power = item_means(h.power()).data()[0];
-  const ByLayer weights(pass, "weight", layers,
-                        0.02 * mean_power + square(network.problem.noise) / network.starting.variance,
-                        2 * pace_of_logarithms);
+  const ByLayer weights(
+      pass, "weight", layers,
+      (network.starting.caution + 1e-3) * mean_power + square(network.problem.noise) / network.starting.variance,
+      2 * pace_of_logarithms);
   const ByLayer steps(pass, "step", layers, 1.5);
   const ByLayer thresholds(pass, "threshold", layers, 1.2);
   const ByLayer steepnesses(pass, "steepness", layers, 1.2);
@@ -188,6 +189,8 @@ Tensor vamp_layers(Pass& pass, const Network& network, const Tensor& g) {
   const Tensor mean_power = item_means(h.power());
   const bool is_flat = network.problem.has_matrix() && h.power().mean_square() < 2.5 * mean_power.mean_square();
   const ByLayer dampings(pass, "damping", layers, is_flat ? 1 : 0.5, 1);
+  const ByLayer cautions(pass, "caution", layers, (prior.caution + 1e-9) * mean_power.data()[0],
+                         2 * pace_of_logarithms);
   const ByLayer memories(pass, "memory", layers, 1, 1);
   const auto seen = static_cast<float>(h.seen_share());
 
@@ -198,7 +201,7 @@ Tensor vamp_layers(Pass& pass, const Network& network, const Tensor& g) {
     r_variance = map([](auto misfit, auto noise, auto power, auto expected,
                         auto doubt) { return doubt * larger(larger((misfit - noise) / power, expected), 1e-14F); },
                      mean_squares(residual), noises[k], mean_power, r_variance, linear_doubts[k]);
-    const Tensor weight = noises[k] / r_variance;
+    const Tensor weight = noises[k] / r_variance + cautions[k];
     const Tensor gains = map([](auto power, auto ratio) { return 1.0F / (power + ratio); }, h.power(), weight);
     // The share of r's error that the linear estimate keeps.
     const Tensor kept = map([=](auto gain, auto ratio) { return smaller(seen * gain * ratio + (1 - seen), 0.999F); },

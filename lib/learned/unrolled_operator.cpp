@@ -19,13 +19,18 @@ UnrolledOperator::UnrolledOperator(nn::Pass& pass, const Network& network, const
     unknowns_ = Layout::vectors(g.layout().items, matrix_.layout().channels);
     if (!in_waves) return;
     const auto& singular = network.starting.singular;
-    power_ = pass.fixed("power", [&] { return as_tensor(singular().power.transpose()); });
+    power_ = pass.fixed("power", [&] {  // Waves in which f is far below the noise would only cost time.
+      const Starting& f = network.starting;
+      const Vector& all = singular().power;
+      const double least = 0.01 * square(problem_.noise) / (f.density * (f.variance + square(f.mean)));
+      return as_tensor(all.tail(std::max<Index>(1, (all.array() > least).count())).transpose());
+    });
     const std::size_t rank = power_.size();
     power_ = power_.reshaped(Layout::vectors(1, rank));
     data_ = product(g, pass.weight("rotation", Layout::matrix(g.layout().channels, rank), 0,
-                                   [&] { return as_tensor(singular().rotation); }));
+                                   [&] { return as_tensor(singular().rotation.rightCols(rank)); }));
     matrix_ = pass.weight("rotated", Layout::matrix(rank, unknowns_.channels), 0,
-                          [&] { return as_tensor(singular().rotated); });
+                          [&] { return as_tensor(singular().rotated.bottomRows(rank)); });
     return;
   }
   const Extent picture = g.layout().extent;

@@ -7,8 +7,9 @@ namespace {
 
 constexpr double operations_per_move = 20;
 
-/// Adds the values of pictures to their places in the squares, or those to the pictures.
-void exchange(const Tensor& pictures, const Tensor& squares, std::size_t side, std::size_t stride, bool to_squares) {
+/// Adds the values of pictures to their places in the squares, or those to the pictures. If `replaces`, it copies them.
+void exchange(const Tensor& pictures, const Tensor& squares, std::size_t side, std::size_t stride, bool to_squares,
+              bool replaces = false) {
   const Layout in = pictures.layout();
   const Layout out = squares.layout();
   const std::size_t rim = (side - stride) / 2;
@@ -27,6 +28,10 @@ void exchange(const Tensor& pictures, const Tensor& squares, std::size_t side, s
             float* own = all + row * width + (x + skipped - rim) * in.channels;
             const float* from = to_squares ? own : square + skipped * in.channels;
             float* to = to_squares ? square + skipped * in.channels : own;
+            if (replaces) {
+              std::copy_n(from, count, to);
+              continue;
+            }
 #pragma omp simd simdlen(8)
             for (std::size_t i = 0; i < count; ++i) to[i] += from[i];
           }
@@ -84,18 +89,19 @@ struct Padded {
 
 Tensor unfold(const Tensor& x, std::size_t side, std::size_t stride) {
   const Layout in = x.layout();
-  Tensor squares = Tensor::filled(
-      {in.items, {ceil_div(in.extent.rows, stride), ceil_div(in.extent.columns, stride)}, side * side * in.channels},
-      0);
-  exchange(x, squares, side, stride, true);
+  const Layout out{
+      in.items, {ceil_div(in.extent.rows, stride), ceil_div(in.extent.columns, stride)}, side * side * in.channels};
+  Tensor squares = out.size() == in.size() && side == stride ? Tensor(out) : Tensor::filled(out, 0);
+  exchange(x, squares, side, stride, true, side == stride);
   squares.record({&x, 1}, operations_per_move * static_cast<double>(squares.size()),
                  [=](const Tensor& slopes) { exchange(x.slopes(), slopes, side, stride, false); });
   return squares;
 }
 
 Tensor fold(const Tensor& squares, Extent extent, std::size_t side, std::size_t stride) {
-  Tensor x = Tensor::filled({squares.layout().items, extent, squares.layout().channels / (side * side)}, 0);
-  exchange(x, squares, side, stride, false);
+  const Layout layout{squares.layout().items, extent, squares.layout().channels / (side * side)};
+  Tensor x = side == stride ? Tensor(layout) : Tensor::filled(layout, 0);
+  exchange(x, squares, side, stride, false, side == stride);
   x.record({&squares, 1}, operations_per_move * static_cast<double>(squares.size()),
            [=](const Tensor& slopes) { exchange(slopes, squares.slopes(), side, stride, true); });
   return x;

@@ -3,9 +3,55 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 #include <stdexcept>
 
 namespace backsolve::nn {
+
+namespace {
+
+/// The arrays that this thread's tensors have given up, the latest last. A network asks for the same sizes again and
+/// again, and the heap would hand large ones back to the system, to be faulted in anew.
+class Spares {
+ public:
+  Array take(std::size_t size) {
+    const auto found = std::ranges::find(arrays_.rbegin(), arrays_.rend(), size, &Array::size);
+    if (found == arrays_.rend()) return {Type::float32, {size}};
+    Array array = std::move(*found);
+    arrays_.erase(std::next(found).base());
+    values_ -= size;
+    return array;
+  }
+
+  void give(Array array) {
+    values_ += array.size();
+    arrays_.push_back(std::move(array));
+    for (; values_ > most_values || arrays_.size() > most_arrays; arrays_.pop_front())
+      values_ -= arrays_.front().size();
+  }
+
+  static constexpr std::size_t least_values = 8192;
+
+ private:
+  static constexpr std::size_t most_values = 1U << 25U;
+  static constexpr std::size_t most_arrays = 512;
+  std::deque<Array> arrays_;
+  std::size_t values_ = 0;
+};
+
+thread_local Spares spares;
+
+}  // namespace
+
+Tensor::Tensor(Layout layout) : layout_(layout) {
+  const auto give_back = [](Array* array) {
+    spares.give(std::move(*array));
+    delete array;
+  };
+  owner_ = size() < Spares::least_values ? std::make_shared<Array>(Type::float32, Shape{size()})
+                                         : std::shared_ptr<Array>(new Array(spares.take(size())), give_back);
+  data_ = static_cast<float*>(owner_->data());
+}
 
 struct Tensor::Slopes {
   Tape* tape;

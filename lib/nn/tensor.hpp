@@ -37,7 +37,7 @@ class Tensor {
  public:
   Tensor() = default;
   /// Starts uninitialised.
-  explicit Tensor(Layout layout) : Tensor(layout, Array(Type::float32, {layout.size()})) {}
+  explicit Tensor(Layout layout);
   Tensor(Layout layout, const Array& values);
   static Tensor filled(Layout layout, float value);
 

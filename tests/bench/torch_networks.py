@@ -1,5 +1,6 @@
 """The product's networks in PyTorch, with the same layers and sizes."""
 
+import h5py
 import torch
 from torch import nn
 from torch.nn import functional
@@ -31,7 +32,7 @@ class Level(nn.Module):
 
 
 class EncoderDecoder(nn.Module):
-    """It is given its two planes, and so is spared the Gaussian estimate that the product solves for."""
+    """From two planes to the correction."""
 
     def __init__(self):
         super().__init__()
@@ -40,7 +41,7 @@ class EncoderDecoder(nn.Module):
         self.output = nn.ConvTranspose2d(32, 1, 4, 2, 1, bias=False)
 
     def forward(self, planes):
-        return planes[:, :1] + self.output(self.levels(self.input(planes)))
+        return self.output(self.levels(self.input(planes)))
 
 
 class Lista(nn.Module):
@@ -48,7 +49,7 @@ class Lista(nn.Module):
 
     def __init__(self, matrix, weight, layers, free):
         super().__init__()
-        self.matrix = matrix
+        self.matrix, self.normal = matrix, matrix.T @ matrix
         self.safe_step = 1 / (1.02 * torch.linalg.matrix_norm(matrix, 2) ** 2)
         self.log_steps = nn.Parameter(torch.zeros(layers))
         self.log_thresholds = nn.Parameter(torch.full((layers,), weight / 2).log())
@@ -62,9 +63,55 @@ class Lista(nn.Module):
         for k, (step, threshold) in enumerate(zip(steps, thresholds, strict=True)):
             if f is None:
                 v = step * bias
-            elif self.input is None:
-                v = f + step * (torch.addmm(g, f, self.matrix.T, alpha=-1) @ self.matrix)
             else:
-                v = f + step * torch.addmm(bias, f, self.normals[k - 1], alpha=-1)
+                v = f + step * torch.addmm(bias, f, self.normals[k - 1] if self.normals else self.normal, alpha=-1)
             f = v - v.clamp(-threshold, threshold)
         return f
+
+
+def stored_blocks(path):
+    """A model's weights by name, each as (items, rows, columns, channels)."""
+    with h5py.File(path) as file:
+        shapes = file["block_shape"][()].astype(int)
+        parts = torch.tensor(file["network_weight"][()]).split(shapes.prod(1).tolist())
+        return {
+            name.decode(): part.reshape(*shape)
+            for name, part, shape in zip(file["block_name"], parts, shapes, strict=True)
+        }
+
+
+def load_lista(path, matrix, free):
+    blocks = stored_blocks(path)
+    network = Lista(matrix, 1.0, len(blocks["log_step"]), free)
+    network.safe_step = blocks["safe_step"].item()
+    network.log_steps.data, network.log_thresholds.data = blocks["log_step"].ravel(), blocks["log_threshold"].ravel()
+    if free:
+        network.input.data = blocks["input"][0, 0]
+        for k, normal in enumerate(network.normals):
+            normal.data = blocks[f"normal_{k + 1}"][0, 0]
+    return network
+
+
+def load_encoder_decoder(path):
+    blocks = stored_blocks(path)
+    network = EncoderDecoder()
+
+    def put(layer, name):
+        first, second, side, _ = layer.weight.shape
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.data = blocks[name].reshape(side, side, second, first).permute(3, 2, 0, 1)
+        else:
+            layer.weight.data = blocks[name].reshape(first, side, side, second).permute(0, 3, 1, 2)
+
+    put(network.input, "input")
+    put(network.output, "output")
+    level = network.levels
+    for k in range(3):
+        for part in ("encoder", "decoder")[: 2 if level.below else 1]:
+            put(getattr(level, part).first, f"level_{k}_{part}_first")
+            put(getattr(level, part).second, f"level_{k}_{part}_second")
+        if level.below:
+            put(level.down, f"level_{k}_down")
+            put(level.up, f"level_{k}_up")
+        level = level.below
+    return network.to(memory_format=torch.channels_last), blocks
