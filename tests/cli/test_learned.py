@@ -8,6 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from conftest import ROOT
 from references import gaussian_psf
 from scipy import ndimage
 
@@ -402,3 +403,11 @@ def test_data_of_another_shape_unit_or_operator(run, refuses):
     with h5py.File("net.h5", "r+") as file:
         file.attrs["width"] = 48
     refuses("net-apply --model net.h5 g.h5", "the model is damaged")
+
+
+def test_the_comparison_has_a_line_for_every_structure(run):
+    lines = run(f"SECONDS_EACH=0.4 {ROOT}/share/workflows/learned-comparison.sh here").stdout.splitlines()[1:]
+    errors = {line.split()[0]: float(line.split()[1]) for line in lines}
+    assert len(errors) == 14
+    assert errors["analytic"] < errors["a"] < 0
+    assert Path("here/learned-comparison.png").exists()
