@@ -49,6 +49,10 @@ each point; field-peaks gathers it into sources.)",
   tool.choice<restore::Precision>("--precision", restore::precision_names, method.precision,
                                   "Default: double with --matrix or a tiny lambda, else single.");
 
+  tool.flag("--convolution", method.as_convolution,
+            "For a map from beamform: take the point-spread of its middle to hold everywhere. That is quicker, and "
+            "suits a narrow field of view.");
+
   return tool.run(argc, argv, [&](cli::Session& session) {
     const Dataset input = session.read();
     session.write(

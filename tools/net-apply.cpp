@@ -58,8 +58,7 @@ g_supported is 1 where the data had arguments nearby, and 0 where g is a guess.)
         fail_usage("--grid, --derivative, --residual and --function are for a model from pinn-train");
       return session.write(learned::apply(*network, session.read(), camera, session.report()));
     }
-    if (camera.is_apparent || camera.reflected)
-      fail_usage("--apparent and --reflected are for a model of the infrared chain");
+    if (camera.is_given()) fail_usage("--apparent, --units and --reflected are for a model of the infrared chain");
     const auto& stored = std::get<pinn::Model>(either);
     session.write(grid ? at_place("--grid", [&] { return pinn::apply(stored, *grid, options, session.report()); })
                        : pinn::apply(stored, session.read(), options, session.report()));

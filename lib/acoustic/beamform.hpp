@@ -1,30 +1,26 @@
 #pragma once
 
-#include <backsolve/acoustic/cross_spectra.hpp>
-#include <backsolve/acoustic/steering.hpp>
-#include <backsolve/core/number.hpp>
+#include <backsolve/acoustic/options.hpp>
+#include <backsolve/core/report.hpp>
 
 namespace backsolve::acoustic {
 
-struct BeamformOptions {
-  std::optional<Points> microphones;
-  std::optional<double> sound_speed;
-  std::optional<double> sample_rate;
-  std::optional<double> calibration;  ///< Pascals per unit of the input.
-  Grid grid;
-  /// Both ends are included, and a single frequency picks the nearest line. Without it: every line above 0 Hz.
-  std::optional<Interval> frequencies;
-  bool sum_lines = false;  ///< One map for the whole range.
-  WelchOptions welch;
-  Steering steering = Steering::true_level;
-  bool keep_diagonal = false;
-};
+/// Maps `power(frequency, y, x)` of a recording (time, channel) or of cross-spectra (frequency, channel, channel), or
+/// whatever else the options ask for. The model gains a `beamformer` stage, which for delay-and-sum has all that is
+/// needed to deconvolve them. Only a point-spread needs no input.
+Dataset beamform(const std::vector<Dataset>& inputs, const BeamformOptions& options, Report& report);
 
-/// Delay-and-sum maps `power(frequency, y, x)` of a recording (time, channel) or of cross-spectra (frequency, channel,
-/// channel). The model gains a `beamformer` stage with all that is needed to deconvolve them.
-Dataset beamform(const Dataset& input, const BeamformOptions& options, Report& report);
+/// Fails on options that do not go together.
+void check_options(const BeamformOptions& options);
 
 /// The beamformer that made a map. Fails unless that was delay-and-sum.
 Beamformer beamformer_of(const Dataset& map);
+
+/// Wavelength × distance / aperture at 1 kHz: about the width of the beam, within which a real source spreads.
+struct BeamWidth {
+  BeamWidth(const MicrophoneArray& array, const Focus& focus);
+  double metres;
+  double in_coordinates;  ///< Metres or degrees.
+};
 
 }  // namespace backsolve::acoustic

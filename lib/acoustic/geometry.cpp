@@ -11,14 +11,6 @@ namespace {
 
 constexpr std::size_t most_microphones = 4096;
 
-std::vector<double> in_metres(const Variable& variable) {
-  const Array stored = variable.read();
-  require_finite(variable, 0, stored);
-  std::vector<double> values = stored.numbers();
-  if (!variable.units().empty()) std::ranges::transform(values, values.begin(), unit_conversion(variable.units(), "m"));
-  return values;
-}
-
 Points points_of_matrix(const Variable& matrix) {
   const auto is_space = [](std::size_t length) { return length == 2 || length == 3; };
   if (matrix.rank() != 2 || (!is_space(matrix.shape[0]) && !is_space(matrix.shape[1]))) {
@@ -39,23 +31,57 @@ double distance(const Point& a, const Point& b) {
   return std::sqrt(square(a[0] - b[0]) + square(a[1] - b[1]) + square(a[2] - b[2]));
 }
 
-MicrophoneArray MicrophoneArray::of(const Dataset& dataset, const std::optional<Points>& microphones,
-                                    std::optional<double> sound_speed) {
+Point parse_point(std::string_view text) {
+  Point point{};
+  for (const auto& [key, value] : split_assignments(text)) {
+    if (!contains(space_axes, lower_case(key)))
+      fail("'{}' is not one of x, y and z; write x=0.1,y=0,z=1", printable(key));
+    point.at(index_of(space_axes, lower_case(key))) = parse_number(value);
+  }
+  return point;
+}
+
+MicrophoneArray MicrophoneArray::of(const Dataset& dataset, const ArrayOptions& options) {
   const Stage* stage = dataset.stage("array");
-  if (!microphones && stage == nullptr) fail("it does not say where its microphones are; add --mics FILE");
-  MicrophoneArray array{microphones ? *microphones : points_of_matrix(stage->at("position"))};
+  if (!options.microphones && stage == nullptr) fail("it does not say where its microphones are; add --mics FILE");
+  MicrophoneArray array{options.microphones ? *options.microphones : points_of_matrix(stage->at("position"))};
   if (array.microphones.size() > most_microphones) fail("an array may have up to {} microphones", most_microphones);
+  array.has_sure_units = options.metres_per_unit.has_value();
+  for (Point& point : array.microphones) {
+    for (double& part : point) part *= options.metres_per_unit.value_or(1);
+  }
   if (stage != nullptr) {
     array.sound_speed = stage->attributes.number("sound_speed").value_or(array.sound_speed);
     const auto mach = stage->attributes.find("mach_number");
     const auto* flow = mach == stage->attributes.end() ? nullptr : std::get_if<std::vector<double>>(&mach->second);
-    if (flow != nullptr && std::ranges::any_of(*flow, [](double part) { return std::abs(part) > 1e-3; })) {
-      fail("it was measured in a flow (Mach {}), and only still air is modelled", describe(mach->second));
+    if (flow != nullptr && flow->size() == 3) {
+      std::ranges::copy(*flow, array.mach.begin());
+    } else if (!options.flow && (flow != nullptr || stage->attributes.number("mach_number").value_or(0) != 0)) {
+      fail("it was measured in a flow of Mach {}, and does not say which way; add --flow", describe(mach->second));
     }
   }
-  array.sound_speed = sound_speed.value_or(array.sound_speed);
+  array.sound_speed = options.sound_speed.value_or(array.sound_speed);
   if (!(array.sound_speed > 0)) fail("the stored speed of sound is {}; add --sound-speed", array.sound_speed);
+  if (options.flow)
+    std::ranges::transform(*options.flow, array.mach.begin(), [&](double part) { return part / array.sound_speed; });
+  if (!(distance({}, array.mach) < 0.95))
+    fail("the flow is Mach {:.3g}, and must be well below the speed of sound", distance({}, array.mach));
   return array;
+}
+
+void MicrophoneArray::check_scale(double frequency) const {
+  if (has_sure_units) return;
+  std::vector<double> gaps(microphones.size(), infinity);
+  for (std::size_t m = 0; m < gaps.size(); ++m) {
+    for (const Point& other : microphones)
+      gaps[m] = other == microphones[m] ? gaps[m] : std::min(gaps[m], distance(other, microphones[m]));
+  }
+  const double gap = quantile(gaps, 0.5);
+  if (std::isfinite(gap) && gap > std::max(3.0, 10 * sound_speed / frequency))
+    fail(
+        "neighbouring microphones are {:.3g} m apart, so the positions look like millimetres; add --mic-units mm, or "
+        "--mic-units m if they are not",
+        gap);
 }
 
 Stage MicrophoneArray::stage() const {
@@ -63,6 +89,7 @@ Stage MicrophoneArray::stage() const {
   for (const Point& point : microphones) flat.insert(flat.end(), point.begin(), point.end());
   const Variable position = Variable::of("position", {"channel", "xyz"}, Array::of(flat, {microphones.size(), 3}), "m");
   Stage array("array", {{"sound_speed", sound_speed}});
+  if (mach != Point{}) array.attributes["mach_number"] = std::vector(mach.begin(), mach.end());
   array.put(position);
   return array;
 }
@@ -103,33 +130,12 @@ Points spiral_array(std::size_t count, double diameter) {
   return points;
 }
 
-Names map_axes(const Grid& grid) {
-  Names axes;
-  for (const char* name : {"z", "y", "x"}) {
-    const GridAxis* axis = grid.find(name);
-    if (axis == nullptr || grid.axes.size() != 3) {
-      fail_usage("--grid needs x, y and z, as in x=-0.5:0.5:0.01,y=-0.5:0.5:0.01,z=1");
-    }
-    if (axis->count > 1) axes.emplace_back(name);
-  }
-  return axes.size() > 1 ? axes : Names{contains(axes, "z") ? "z" : "y", "x"};
-}
-
-Points focus_points(const Dataset& map, const Variable& values) {
-  std::size_t count = 1;
-  std::array<std::size_t, 3> strides{1, 1, 1};
-  for (std::size_t axis = values.rank(); axis-- > 0;) {
-    const std::size_t direction = index_of(space_axes, values.axes[axis]);
-    if (direction < 3) strides.at(direction) = std::exchange(count, count * values.shape[axis]);
-  }
-  require_memory(static_cast<double>(count * sizeof(Point)), "the grid");
-  Points points(count);
-  for (std::size_t direction = 0; direction < 3; ++direction) {
-    const std::vector<double> positions = in_metres(map.at(space_axes[direction]));
-    for (std::size_t i = 0; i < count; ++i)
-      points[i][direction] = positions[i / strides.at(direction) % positions.size()];
-  }
-  return points;
+std::vector<double> in_metres(const Variable& variable) {
+  const Array stored = variable.read();
+  require_finite(variable, 0, stored);
+  std::vector<double> values = stored.numbers();
+  if (!variable.units().empty()) std::ranges::transform(values, values.begin(), unit_conversion(variable.units(), "m"));
+  return values;
 }
 
 }  // namespace backsolve::acoustic

@@ -1,3 +1,4 @@
+#include <backsolve/acoustic/rotation.hpp>
 #include <backsolve/acoustic/simulate.hpp>
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
@@ -21,18 +22,13 @@ double pressure_of(double level) { return std::sqrt(reference_power * std::pow(1
 /// One source as the microphones hear it. Sample n of a microphone is the source at time n + lead, in samples.
 class HeardSource {
  public:
-  HeardSource(const Source& source, const SimulationOptions& options, Random random)
-      : random_(random), turns_per_sample_(source.tone / options.sample_rate), phase_(random.uniform()) {
-    const double reach = distance({}, source.position);
-    double farthest = 0;
-    for (const Point& microphone : options.array.microphones)
-      farthest = std::max(farthest, distance(microphone, source.position));
-    for (const Point& microphone : options.array.microphones) {
-      const double r = distance(microphone, source.position);
-      if (std::min(r, reach) < 1e-6) fail_usage("a source lies on a microphone or at the origin");
-      gains_.push_back(pressure_of(source.level) * reach / r);
-      leads_.push_back((farthest - r) / options.array.sound_speed * options.sample_rate);
-    }
+  HeardSource(const Source& source, const SimulationOptions& options, Random random, std::vector<double> gains,
+              std::vector<double> leads)
+      : random_(random),
+        turns_per_sample_(source.tone / options.sample_rate),
+        phase_(random.uniform()),
+        gains_(std::move(gains)),
+        leads_(std::move(leads)) {
     const double nyquist = options.sample_rate / 2;
     if (source.tone < 0 || source.tone >= nyquist || (std::isfinite(source.band.high) && source.band.high > nyquist)) {
       fail_usage("a source's frequency is not between 0 and half the sample rate, {} Hz", nyquist);
@@ -125,6 +121,102 @@ class HeardSource {
   numeric::RealFft<float> fft_{period};
 };
 
+/// Adds a source's samples from `first` on to (channel, time).
+using Addition = std::function<void(std::size_t first, std::size_t count, std::span<float> by_channel)>;
+
+Addition fixed_source(const Source& source, const SimulationOptions& options, Random random) {
+  const MicrophoneArray& array = options.array;
+  const double reach = array.travel(source.position, {});
+  double farthest = 0;
+  for (const Point& microphone : array.microphones)
+    farthest = std::max(farthest, array.travel(source.position, microphone));
+  std::vector<double> gains;
+  std::vector<double> leads;
+  for (const Point& microphone : array.microphones) {
+    const double r = array.travel(source.position, microphone);
+    if (std::min(r, reach) < 1e-6) fail_usage("a source lies on a microphone or at the origin");
+    gains.push_back(pressure_of(source.level) * reach / r);
+    leads.push_back((farthest - r) / array.sound_speed * options.sample_rate);
+  }
+  return std::bind_front(&HeardSource::add, HeardSource(source, options, random, gains, leads));
+}
+
+/// Sound that arrives at t set out at the τ for which τ + travel(τ) / c = t. That is solved at knots, which are so
+/// close that a straight line between them errs by 20 µm.
+class TurningSource {
+ public:
+  TurningSource(const Source& source, const SimulationOptions& options, Random random)
+      : array_(options.array),
+        rotation_{source.rpm, options.hub},
+        position_(source.position),
+        rate_(options.sample_rate),
+        strength_(pressure_of(source.level) * array_.travel(position_, {})),
+        fine_(source, options, random, std::vector<double>(phases, 1), fractions()) {
+    const double radius = rotation_.radius(position_);
+    const double speed = rotation_.speed_at(radius);
+    const double mach = distance({}, array_.mach);
+    if (speed > 0.9 * (1 - mach) * array_.sound_speed) fail_usage("at its rpm a source moves about as fast as sound");
+    double farthest = 0;
+    for (const Point& microphone : array_.microphones) {
+      farthest = std::max(farthest, distance(microphone, position_) + 2 * radius);
+      if (std::hypot(rotation_.radius(microphone) - radius, microphone[2] - position_[2]) < 1e-3)
+        fail_usage("a source passes through a microphone");
+    }
+    if (farthest > 1e3) fail_usage("a source that turns must be within 1 km of the microphones");
+    longest_ = static_cast<std::size_t>(farthest / (1 - mach) / array_.sound_speed * rate_) + 2;
+    knot_step_ = static_cast<std::size_t>(std::clamp(rate_ * std::sqrt(8 * 2e-5 * radius) / (speed + 1e-9), 1.0, 64.0));
+  }
+
+  void operator()(std::size_t first, std::size_t count, std::span<float> by_channel) const {
+    // The source's own clock runs `longest_` samples ahead, so that it is never negative.
+    const std::size_t length = count + longest_ + 2;
+    const Array by_phase(Type::float32, {phases, length});
+    std::ranges::fill(by_phase.values<float>(), 0);
+    fine_.add(first, length, by_phase.values<float>());
+    const Array in_order = by_phase.transposed();
+    parallel_tasks(array_.microphones.size(), [&, signal = in_order.values<float>().data()](std::size_t m) {
+      double before = 0;
+      double after = path(m, first / knot_step_ * knot_step_, 0);
+      for (std::size_t n = first; n < first + count; ++n) {
+        if (n % knot_step_ == 0 || n == first)
+          before = std::exchange(after, path(m, (n / knot_step_ + 1) * knot_step_, after));
+        const double r =
+            before + (after - before) * static_cast<double>(n % knot_step_) / static_cast<double>(knot_step_);
+        const double at = (static_cast<double>(n - first + longest_) - r * rate_ / array_.sound_speed) * phases;
+        const auto whole = static_cast<std::size_t>(at);
+        by_channel[m * count + n - first] += static_cast<float>(
+            strength_ / r * (signal[whole] + (at - static_cast<double>(whole)) * (signal[whole + 1] - signal[whole])));
+      }
+    });
+  }
+
+ private:
+  static constexpr std::size_t phases = 16;
+
+  static std::vector<double> fractions() {
+    std::vector<double> values(phases);
+    for (std::size_t k = 0; k < phases; ++k) values[k] = static_cast<double>(k) / phases;
+    return values;
+  }
+
+  [[nodiscard]] double path(std::size_t m, std::size_t sample, double guess) const {
+    for (double last = infinity; std::abs(guess - last) > 1e-7;)
+      last = std::exchange(guess, array_.travel(rotation_.at(position_, static_cast<double>(sample) / rate_ -
+                                                                            guess / array_.sound_speed),
+                                                array_.microphones[m]));
+    return guess;
+  }
+
+  MicrophoneArray array_;
+  Rotation rotation_;
+  Point position_;
+  double rate_;
+  double strength_;
+  HeardSource fine_;
+  std::size_t longest_;
+  std::size_t knot_step_;
+};
+
 }  // namespace
 
 Dataset simulate_recording(const SimulationOptions& options, Report& report) {
@@ -133,10 +225,13 @@ Dataset simulate_recording(const SimulationOptions& options, Report& report) {
   const double length = std::round(options.duration * options.sample_rate);
   if (length < 1 || length > 1e11) fail_usage("--duration and --rate give {:.3g} samples; the most is 1e11", length);
   const std::size_t channels = options.array.microphones.size();
-  std::vector<HeardSource> heard;
+  options.array.check_scale(options.sample_rate / 2);
+  std::vector<Addition> heard;
   heard.reserve(options.sources.size());
-  for (const Source& source : options.sources)
-    heard.emplace_back(source, options, Random(options.seed, "source").child(heard.size()));
+  for (const Source& source : options.sources) {
+    const Random random = Random(options.seed, "source").child(heard.size());
+    heard.push_back(source.rpm != 0 ? TurningSource(source, options, random) : fixed_source(source, options, random));
+  }
 
   const auto samples = [=](std::size_t first, std::size_t count) {
     const Array by_channel(Type::float32, {channels, count});
@@ -147,7 +242,7 @@ Dataset simulate_recording(const SimulationOptions& options, Report& report) {
       const double spread = pressure_of(options.noise_level.value_or(0));
       std::ranges::transform(own, &values[m * count], [=](double value) { return static_cast<float>(spread * value); });
     });
-    for (const HeardSource& source : heard) source.add(first, count, values);
+    for (const Addition& add : heard) add(first, count, values);
     return by_channel.transposed();
   };
   const auto times = [rate = options.sample_rate](std::size_t first, std::size_t count) {

@@ -16,10 +16,12 @@ Source parse_source(std::string_view text) {
       source.level = parse_number(value);
     } else if (key == "tone") {
       source.tone = parse_positive(value);
+    } else if (key == "rpm") {
+      source.rpm = parse_number(value);
     } else if (key == "band") {
       source.band = parse_interval(value);
     } else {
-      fail("'{}' is not one of x, y, z, level, tone and band; write x=0.1,y=0,z=1,level=80", printable(key));
+      fail("'{}' is not one of x, y, z, level, tone, band and rpm; write x=0.1,y=0,z=1,level=80", printable(key));
     }
     has_depth = has_depth || key == "z";
   }
@@ -30,12 +32,14 @@ Source parse_source(std::string_view text) {
 
 std::vector<Source> read_sources(const Dataset& table) {
   for (const Variable& column : table.variables) {
-    const bool known = contains({"x", "y", "z", "level", "tone"}, lower_case(column.name)) || column.type == Type::text;
-    if (!known) fail("the column '{}' is none of x, y, z, level and tone", printable(column.name));
+    const bool known =
+        contains({"x", "y", "z", "level", "tone", "rpm"}, lower_case(column.name)) || column.type == Type::text;
+    if (!known) fail("the column '{}' is none of x, y, z, level, tone and rpm", printable(column.name));
   }
   std::vector<Source> sources;
   for (const Point& position : read_points(table)) sources.emplace_back().position = position;
-  for (const auto& [name, member] : {std::pair("level", &Source::level), std::pair("tone", &Source::tone)}) {
+  for (const auto& [name, member] :
+       {std::pair("level", &Source::level), std::pair("tone", &Source::tone), std::pair("rpm", &Source::rpm)}) {
     const Variable* column = table.find_ignoring_case(name);
     const std::vector<double> values = column != nullptr ? column->numbers() : std::vector<double>{};
     for (std::size_t i = 0; i < std::min(values.size(), sources.size()); ++i) {

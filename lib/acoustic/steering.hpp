@@ -9,8 +9,9 @@
 
 namespace backsolve::acoustic {
 
-/// With r_m from a point to microphone m and r_0 from it to the origin, a source there that is heard at unit level at
-/// the origin reaches the M microphones as a_m = (r_0 / r_m)·exp(−ik(r_m − r_0)). The forms weigh that as h.
+/// With r_m the `travel` from a point to microphone m and r_0 from it to the origin, a source there that is heard at
+/// unit level at the origin reaches the M microphones as a_m = (r_0 / r_m)·exp(−ik(r_m − r_0)). The forms weigh that as
+/// h.
 enum class Steering : std::uint8_t {
   classic,        ///< a_m / (M·|a_m|)
   inverse,        ///< 1 / (M·conj(a_m))
@@ -68,5 +69,18 @@ class SteeringTile {
   Buffer<float> paths_;  // r_m − r_0
   Buffer<float> sizes_;
 };
+
+/// A value for each microphone.
+using ChannelVector = std::vector<std::complex<double>>;
+
+ChannelVector steering_vector(const Beamformer& beamformer, Role role, const Point& point, double frequency);
+/// vᴴv for each point, which is the same at all frequencies.
+std::vector<float> vector_energies(const Beamformer& beamformer, Role role, std::span<const Point> points);
+
+// For Hermitian matrices (m, n) of which the lower triangle counts.
+/// matrix += factor · v·vᴴ.
+void add_outer_product(double factor, const ChannelVector& v, std::span<std::complex<float>> matrix);
+ChannelVector hermitian_product(std::span<const std::complex<float>> matrix, const ChannelVector& v,
+                                bool without_diagonal);
 
 }  // namespace backsolve::acoustic

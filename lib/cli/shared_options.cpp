@@ -164,24 +164,4 @@ std::optional<inverse::Psf> PsfArgument::read(Session& session) const {
              : session.read_file(file, [](const Dataset& psf) { return inverse::Psf::from_variable(psf.main()); });
 }
 
-void MicrophonesArgument::declare(Tool& tool, const std::string& help) {
-  tool.add({"--mics", "FILE|spiral:COUNT:DIAMETER",
-            "Positions in metres, in channel order: Acoular XML, a table with x, y and z, or a sunflower "
-            "spiral. " +
-                help,
-            [this](const std::string& text) {
-              const Names parts = split(text, ':');
-              if (lower_case(parts[0]) != "spiral") {
-                file = text;
-                return;
-              }
-              if (parts.size() != 3) fail("write spiral:COUNT:DIAMETER, as in spiral:64:1");
-              generated = acoustic::spiral_array(parse_count(parts[1]), parse_positive(parts[2]));
-            }});
-}
-
-std::optional<acoustic::Points> MicrophonesArgument::read(Session& session) const {
-  return generated ? generated : session.read_file(file, acoustic::read_points);
-}
-
 }  // namespace backsolve::cli

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <backsolve/acoustic/geometry.hpp>
 #include <backsolve/cli/tool.hpp>
 #include <backsolve/infrared/scene.hpp>
 #include <backsolve/inverse/psf.hpp>
@@ -48,14 +47,6 @@ struct PsfArgument {
 
   void declare(Tool& tool, const std::string& help);
   [[nodiscard]] std::optional<inverse::Psf> read(Session& session) const;
-};
-
-struct MicrophonesArgument {
-  std::optional<acoustic::Points> generated;
-  std::string file;
-
-  void declare(Tool& tool, const std::string& help);
-  [[nodiscard]] std::optional<acoustic::Points> read(Session& session) const;
 };
 
 }  // namespace backsolve::cli

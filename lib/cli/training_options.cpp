@@ -58,6 +58,8 @@ std::map<double, double> parse_emissivities(std::string_view text) {
 void declare_camera(Tool& tool, learned::CameraOptions& options) {
   tool.flag("--apparent", options.is_apparent,
             "For the infrared chain: unmarked temperatures were exported with emissivity 1 and distance 0.");
+  tool.option("--units", "C|K|F", options.units, parse_temperature_unit,
+              "For the infrared chain: the unit of the input's temperatures, where the file has none.");
   tool.option("--reflected", "TEMPERATURE", options.reflected, parse_temperature,
               "For the infrared chain: of what the surfaces mirror. Default: the input's own, else 20C.");
 }

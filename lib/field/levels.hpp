@@ -11,18 +11,23 @@ namespace backsolve::field {
 struct LevelScale {
   double reference;
   bool calibrated;
+  std::string weighting;
 
   static bool applies_to(const Variable& variable) {
     return variable.attributes.text("quantity").ends_with("_power") || canonical_unit(variable.units()) == "Pa^2";
   }
 
   LevelScale(const Variable& variable, double maximum)
-      : reference(maximum), calibrated(canonical_unit(variable.units()) == "Pa^2") {
+      : reference(maximum),
+        calibrated(canonical_unit(variable.units()) == "Pa^2"),
+        weighting(variable.attributes.text("weighting")) {
     if (calibrated) reference = reference_power;
   }
 
   [[nodiscard]] double operator()(double power) const { return 10 * std::log10(std::max(power, 0.0) / reference); }
-  [[nodiscard]] std::string units() const { return calibrated ? "dB re 20 µPa" : "dB re maximum"; }
+  [[nodiscard]] std::string units() const {
+    return (weighting.empty() ? "dB" : "dB(" + weighting + ")") + (calibrated ? " re 20 µPa" : " re maximum");
+  }
 };
 
 }  // namespace backsolve::field

@@ -196,9 +196,12 @@ Dataset peak_table(const Dataset& dataset, const Variable& main, const Variable&
   const auto units_of = [&](const std::string& axis) {
     return dataset.find(axis) != nullptr ? dataset.at(axis).units() : "";
   };
-  if (stack.rank() == main.rank()) {
-    add(main.axes[0], units_of(main.axes[0]),
-        [items = axis_values(dataset, main.axes[0], main.rows())](const Peak& peak) { return items[peak.item]; });
+  for (std::size_t a = 0, stride = stack.rows(); a + stack.rank() <= main.rank(); ++a) {
+    stride /= main.shape[a];
+    add(main.axes[a], units_of(main.axes[a]),
+        [&, items = axis_values(dataset, main.axes[a], main.shape[a])](const Peak& peak) {
+          return items[peak.item / stride % items.size()];
+        });
   }
   for (std::size_t a = stack.rank() - 1; a > 0; --a)
     add(stack.axes[a], units_of(stack.axes[a]), [&](const Peak& peak) { return peak.place.at(a - 1); });
@@ -238,7 +241,10 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
   const bool is_volume = main.rank() == 3 && main.axes[0] == "z";
   const bool has_items =
       main.rank() > 1 && (main.axes[0] == "frequency" || main.axes[0] == "frame" || (main.rank() > 2 && !is_volume));
-  const std::size_t item_rank = main.rank() - (has_items ? 1 : 0);
+  const bool has_slices = main.rank() > 2 && main.axes[0] == "time" && main.axes[1] == "frequency";
+  const std::size_t item_rank = main.rank() - (has_items ? 1 : 0) - (has_slices ? 1 : 0);
+  if (contains(main.axes, "point") || contains(main.axes, "region"))
+    fail("its points have no neighbours among which to be peaks; field-convert --format csv lists them");
   if (!is_real(main.type) || item_rank == 0 || item_rank > most_axes || main.size() == 0 ||
       contains(main.axes, "colour")) {
     fail("'{}' is {} of {}, not a curve, a map or a volume of real values", printable(main.name), describe(main.shape),
@@ -251,7 +257,8 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
   if (options.range && !is_sound) fail("it is not sound, so --range does not apply; use --above");
   const auto per_map = [&](const char* name) {
     const Variable* found = deconvolved && !options.radius ? dataset.find(name) : nullptr;
-    return found != nullptr && found->size() == stack.rows() ? found->numbers() : std::vector(stack.rows(), missing);
+    return found != nullptr && found->size() > 0 && stack.rows() % found->size() == 0 ? found->numbers()
+                                                                                      : std::vector{missing};
   };
   const std::vector<double> frequencies = per_map("frequency");
   const std::vector<double> misfits = per_map("misfit");
@@ -259,8 +266,10 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
   const auto peaks_of = [&](std::size_t item, std::span<const double> map) {
     if (has_hot_spots(stack)) return hot_spots(lattice, map, options.radius.value_or(0), options.count);
     if (!deconvolved) return local_maxima(lattice, map, options.radius.value_or(0), options.count);
-    const double beam = main.attributes.number("beam_width_at_1kHz").value_or(missing) * 1000 / frequencies[item];
-    return gathered_sources(lattice, map, {options.radius.value_or(lattice.diagonal()), beam, misfits[item]});
+    const double beam =
+        main.attributes.number("beam_width_at_1kHz").value_or(missing) * 1000 / frequencies[item % frequencies.size()];
+    return gathered_sources(lattice, map,
+                            {options.radius.value_or(lattice.diagonal()), beam, misfits[item % misfits.size()]});
   };
   const Variable* spread = has_hot_spots(stack) ? spread_of(dataset, main) : nullptr;
   const double faintest = std::pow(10.0, -options.range.value_or(deconvolved ? 15 : 10) / 10);

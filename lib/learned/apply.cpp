@@ -112,13 +112,14 @@ restore::OperatorOptions operator_for(const Model& model, const Dataset& input) 
 
 class NetworkEstimator final : public restore::Estimator {
  public:
-  explicit NetworkEstimator(const Model& model) : model_(model) {}
+  NetworkEstimator(const Model& model, std::size_t frames) : model_(model), frames_(frames) {}
   [[nodiscard]] restore::ItemJob for_pictures(const restore::Pictures& pictures) const override {
-    return picture_job(model_, pictures);
+    return picture_job(model_, pictures, frames_);
   }
 
  private:
   const Model& model_;
+  std::size_t frames_;
 };
 
 Dataset apply_to_pictures(const Model& model, Dataset input, Report& report) {
@@ -137,7 +138,8 @@ Dataset apply_to_pictures(const Model& model, Dataset input, Report& report) {
   if (is_marked != problem.is_radiance) main.attributes["quantity"] = problem.is_radiance ? "apparent" : "number";
   if (main.units().empty()) main.attributes.set_text("units", problem.data_units);
   input.put_main(main);
-  Dataset result = restore::deconvolve_pictures(input, operator_for(model, input), NetworkEstimator(model), report);
+  Dataset result = restore::deconvolve_pictures(input, operator_for(model, input),
+                                                NetworkEstimator(model, as_stack(main, 2).rows()), report);
   Variable f = result.main();
   if (is_marked != problem.is_radiance) f.attributes.set_text("quantity", given.attributes.text("quantity"));
   rename_result(result, problem.is_signals() ? f.reshaped(given.axes, given.shape) : f, problem);
@@ -169,9 +171,10 @@ Dataset apply_chain(const Model& model, const Dataset& input, const CameraOption
       restore::stated_optics(input, frame_extent(apparent), operator_for(model, input)), {}, Type::float32};
   (void)pictures.optics.kernel();  // fails if it is larger than the scene
   const std::vector<double>& labels = model.problem.labels;
-  const std::vector<Variable> found = restore::solve_items(as_stack(radiance.values, 2), pictures.optics.scene.size(),
-                                                           picture_job(model, pictures), report)
-                                          .arrays;
+  const std::vector<Variable> found =
+      restore::solve_items(as_stack(radiance.values, 2), pictures.optics.scene.size(),
+                           picture_job(model, pictures, as_stack(apparent, 2).rows()), report)
+          .arrays;
 
   Variable scene = apparent;
   scene.shape = inverse::with_extent(apparent, pictures.optics.scene);
@@ -201,14 +204,14 @@ Variable estimate_rows(const Model& model, const Variable& rows, Type type, Repo
   if (model.problem.has_matrix()) return estimate_vectors(model, rows, type, report);
   restore::Pictures pictures = Preparation(model).pictures();
   pictures.type = type;
-  return restore::solve_items(rows, pictures.optics.scene.size(), picture_job(model, pictures), report).arrays[0];
+  return restore::solve_items(rows, pictures.optics.scene.size(), picture_job(model, pictures, rows.rows()), report)
+      .arrays[0];
 }
 
 Dataset apply(const Model& model, const Dataset& input, const CameraOptions& camera, Report& report) {
   report.note("{}", describe_design(model.design));
   if (model.design.structure == Structure::infrared) return apply_chain(model, input, camera, report);
-  if (camera.is_apparent || camera.reflected)
-    fail_usage("--apparent and --reflected are for a model of the infrared chain");
+  if (camera.is_given()) fail_usage("--apparent, --units and --reflected are for a model of the infrared chain");
   const Problem& problem = model.problem;
   if (problem.is_sound && input.stage("beamformer") != nullptr) return apply_to_map(model, input, report);
   const Dataset converted = in_units(input, problem.data_units, "the model's data were", report);

@@ -66,8 +66,11 @@ Tensor checked_residual(const Problem& problem, const Tensor& data, const Tensor
   const double shared = numeric::dot(g.values(), fitted.values()) / static_cast<double>(g.size());
   const double offset = mean_of(g.values()) - mean_of(fitted.values());
   const double slope = shared / fitted.mean_square();
-  const char* cure = problem.has_matrix() ? "check the order of the samples, their units and the matrix"
-                                          : "check the order of the frames, their units and --psf";
+  const char* cure =
+      problem.has_matrix()
+          ? "check the order of the samples, their units and the matrix"
+          : (problem.labels.empty() ? "check the order of the frames, their units and --psf"
+                                    : "check the order of the frames, --emissivity, --reflected and --psf");
   if (!problem.has_matrix() && std::abs(offset) > 0.5 && square(offset) > 0.5 * (g - fitted).mean_square())
     fail("the pairs do not match: g is {:.4g} {} H f on average; {}", std::abs(offset) * problem.scale,
          offset > 0 ? "above" : "below", cure);
@@ -173,6 +176,13 @@ void settle_pictures(const TrainOptions& options, const inverse::KnownScales& kn
   network = best;
 }
 
+/// The mean of the items, shrunk by as much as chance explains of it (James and Stein).
+Tensor shrunk_mean(const Tensor& vectors) {
+  const Tensor mean = as_tensor(as_matrix(vectors).colwise().mean()).as_vectors();
+  const double chance = (vectors - mean).mean_square() / static_cast<double>(vectors.layout().items);
+  return mean * nn::number(std::max(0.0, 1 - chance / mean.mean_square()));
+}
+
 void settle_matrix(const inverse::KnownScales& known, const Sample& sample, const Tensor& g, const Tensor& f,
                    Network& network) {
   Problem& problem = network.problem;
@@ -181,10 +191,18 @@ void settle_matrix(const inverse::KnownScales& known, const Sample& sample, cons
     problem.noise = std::max(scales.noise, least_noise);
     problem.weight = scales.weight;
     network.starting.error = 0.1 * scales.prior();
+    Network of_mean = network;
+    of_mean.problem.weight /= static_cast<double>(g.layout().items);
+    nn::Weights weights;
+    nn::Pass pass(weights, 0);
+    network.starting.centre = classical_product(pass, of_mean, shrunk_mean(g));
     return;
   }
-  problem.weight = std::max(square(problem.noise) / (known.prior ? square(*known.prior) : f.mean_square()),
-                            known.prior ? 1e-30 : weight_range.low);
+  // A prior that the user states is that of deconv-bayes, about zero.
+  if (!known.prior) network.starting.centre = shrunk_mean(f);
+  problem.weight = known.prior ? square(problem.noise / *known.prior)
+                               : std::clamp(square(problem.noise) / (f - network.starting.centre).mean_square(),
+                                            weight_range.low, weight_range.high);
   network.starting.error = gaussian_error(network, sample);
 }
 

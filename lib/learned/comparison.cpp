@@ -72,6 +72,8 @@ double mean_overlap(const Tensor& chances, const Tensor& classes) {
 }
 
 void compare_chain(Model& model, const ExcessRadiance& radiance, const Batch& held_out, Report& report) {
+  const auto [coldest, warmest] = std::ranges::minmax(held_out.at("data").values());
+  model.levels = {coldest, warmest};
   const Batch batch = nn::items_of(
       held_out, 0,
       std::clamp<std::size_t>((1U << 20U) / model.problem.optics.scene.size(), 1, nn::item_count(held_out)));
@@ -151,9 +153,11 @@ void compare(Model& model, const Pairs& pairs, const Batch& held_out, Report& re
     return;
   }
   if (pairs.radiance) return compare_chain(model, *pairs.radiance, held_out, report);
-  const auto decibels = [signal = held_out.at("truth").mean_square()](double error) {
-    return 10 * std::log10(error / signal);
-  };
+  const Tensor& truth = held_out.at("truth");
+  const auto decibels =
+      [signal = (model.starting.centre.empty() ? truth : truth - model.starting.centre).mean_square()](double error) {
+        return 10 * std::log10(error / signal);
+      };
   const double error = decibels(nn::mean_score(model.weights, error_of(model), held_out));
   const double start = decibels(model.start_error);
   figures.insert({{"validation_error_db", error}, {"start_error_db", start}});

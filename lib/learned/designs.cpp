@@ -89,8 +89,8 @@ void check_options(const TrainOptions& options) {
       fail_usage(
           "--structure infrared needs true temperatures as --truth, and --labels; field-synth --kind machinery makes "
           "both");
-  } else if (!options.emissivities.empty() || options.camera.is_apparent || options.camera.reflected) {
-    fail_usage("--labels, --emissivity, --apparent and --reflected are for --structure infrared");
+  } else if (!options.emissivities.empty() || options.camera.is_given()) {
+    fail_usage("--labels, --emissivity, --apparent, --units and --reflected are for --structure infrared");
   }
 }
 

@@ -18,10 +18,18 @@ std::span<double> span_of(Vector& x) { return {x.data(), static_cast<std::size_t
 
 void write(const Vector& values, const Array& row) { row.assign(0, Array::of(as_list(values)).as(row.type())); }
 
+/// From the mean square of the whitened g − H f̄, which is one for data like the training's.
+Names doubts_of(double surprise) {
+  return surprise < 12 ? Names{}
+                       : Names{
+                             "the data are far from what the learned prior expects; they may have another operator, "
+                             "unit or noise"};
+}
+
 struct DensePosterior {
   DensePosterior(const Matrix& h, const Matrix& prior, const Matrix& noise) {
     const Matrix seen = product(view(h), view(prior));
-    Matrix factor = product(view(seen), view(h).transposed()) + noise;
+    factor = product(view(seen), view(h).transposed()) + noise;
     factor.diagonal().array() += 1e-13 * factor.diagonal().maxCoeff();
     if (!numeric::cholesky(view(factor))) damaged("noise_covariance");
     gain = seen;
@@ -29,7 +37,8 @@ struct DensePosterior {
     covariance = prior - product(view(seen).transposed(), view(gain));
   }
 
-  Matrix gain;  // S⁻¹H P
+  Matrix factor;  // of S
+  Matrix gain;    // S⁻¹H P
   Matrix covariance;
 };
 
@@ -85,7 +94,8 @@ class PicturePosterior {
     write(known_->spreads, results[1]);
     return {{{"iterations", static_cast<double>(solver_.iterations())}},
             {},
-            has_converged ? Names{} : Names{"the posterior mean did not converge"}};
+            has_converged ? doubts_of(innovation.dot(weights) / static_cast<double>(weights.size()))
+                          : Names{"the posterior mean did not converge"}};
   }
 
  private:
@@ -144,10 +154,14 @@ restore::ItemJob LearnedPrior::for_matrix(const Array& matrix) const {
   const Index m = trained.rows();
   const Index n = trained.cols();
   const double noise = square(problem_.noise * problem_.scale);
-  const Matrix unresolved =
-      DensePosterior(trained, noise / problem_.weight / square(problem_.gain) * Matrix::Identity(n, n),
-                     noise * Matrix::Identity(m, m))
-          .covariance;
+  const auto unresolved_of = [&](double variance, double samples) {
+    return DensePosterior(trained, variance * Matrix::Identity(n, n), noise / samples * Matrix::Identity(m, m))
+        .covariance;
+  };
+  // Where H sees nothing, the mean is unknown, and may be as large as it is elsewhere.
+  const Matrix unresolved = unresolved_of(noise / problem_.weight / square(problem_.gain), 1) +
+                            unresolved_of(mean_.squaredNorm() / static_cast<double>(std::min(m, n)),
+                                          static_cast<double>(file_.attributes.required_count("covariance_samples")));
   const Matrix seen = product(view(trained), view(unresolved));
   const Matrix h = Eigen::Map<const Matrix>(matrix.numbers().data(), n, m).transpose();
   const auto posterior = std::make_shared<const DensePosterior>(
@@ -155,10 +169,11 @@ restore::ItemJob LearnedPrior::for_matrix(const Array& matrix) const {
       get_matrix(file_, "noise_covariance", m, m) + product(view(seen), view(trained).transposed()));
   restore::ItemSolver solver = [posterior, mean = mean_, expected = Vector(product(view(h), view(mean_)))](
                                    std::size_t, const Array& g, std::span<const Array> results) {
-    const Vector innovation = as_vector(g.numbers()) - expected;
+    Vector innovation = as_vector(g.numbers()) - expected;
     write(mean + product(view(posterior->gain).transposed(), view(innovation)), results[0]);
     write(posterior->covariance.diagonal().cwiseMax(0).cwiseSqrt(), results[1]);
-    return restore::Outcome{};
+    numeric::solve(numeric::Triangle::lower, view(posterior->factor), view(innovation));
+    return restore::Outcome{{}, {}, doubts_of(innovation.squaredNorm() / static_cast<double>(innovation.size()))};
   };
   return {"learned prior", Type::float64, [=] { return solver; }, true};
 }

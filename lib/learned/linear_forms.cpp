@@ -46,10 +46,9 @@ Tensor convolutional_map(nn::Pass& pass, const Network& network, const Tensor& x
 
 }  // namespace
 
-Tensor gaussian_estimate(nn::Pass& pass, const Network& network, const nn::Batch& batch) {
-  if (!network.problem.has_matrix()) return batch.at("start");
-  return product(batch.at("data"), pass.weight("gaussian", network.problem.matrix.layout(), 0,
-                                               [&] { return classical_matrix(network, Structure::a); }));
+Tensor classical_product(nn::Pass& pass, const Network& network, const Tensor& g) {
+  return product(g, pass.weight("gaussian", network.problem.matrix.layout(), 0,
+                                [&] { return classical_matrix(network, Structure::a); }));
 }
 
 Tensor linear_form(nn::Pass& pass, const Network& network, const nn::Batch& batch) {

@@ -27,6 +27,7 @@ infrared::InvertOptions as_black_bodies(const CameraOptions& options) {
   infrared::InvertOptions invert;
   invert.scene.settings["emissivity"] = 1.0;
   invert.apparent = options.is_apparent;
+  invert.scene.units = options.units;
   return invert;
 }
 

@@ -14,7 +14,10 @@ Dataset in_units(Dataset input, const std::string& units, const std::string& who
 
 struct CameraOptions {
   bool is_apparent = false;         ///< Unmarked temperatures are those of a black body.
+  std::string units;                ///< Of those, where the file has none.
   std::optional<double> reflected;  ///< In kelvin.
+
+  [[nodiscard]] bool is_given() const { return is_apparent || !units.empty() || reflected; }
 };
 
 /// What surfaces send beyond what they would at the temperature that they mirror, behind no air or window.

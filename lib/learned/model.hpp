@@ -74,6 +74,7 @@ struct Starting {
   double variance = 1;
   double error = 1;  ///< The root mean square error of the Gaussian estimate.
   std::function<const Singular&()> singular;
+  nn::Tensor centre = {};  ///< The mean of f, which the other networks of a matrix set aside. Zero if empty.
 };
 
 struct Network {
@@ -87,6 +88,7 @@ struct Model : Network {
   nn::LearningCurve curve;
   double start_error = 0;          ///< The mean square, on the held-out pairs.
   double usual_misfit = infinity;  ///< The root mean square of g − H f that few held-out items exceed.
+  Interval levels;                 ///< Of the held-out data of the infrared chain.
   std::string digest;              ///< Of the task, for resuming.
   double share_done = 1;
   Group results;  ///< Figures and covariances, which are stored as they are.

@@ -101,6 +101,8 @@ Dataset as_dataset(const Model& model) {
   put_list(file, "training_loss", "step", model.curve.training);
   put_list(file, "validation_loss", "step", model.curve.validation);
   put_list(file, "result_axis_name", "result_axis", problem.result_axes);
+  if (!problem.labels.empty())
+    file.attributes.insert({{"lowest_level", model.levels.low}, {"highest_level", model.levels.high}});
   put_list(file, "class_label", "class", problem.labels);
   put_list(file, "class_emissivity", "class", problem.emissivities);
   if (problem.has_matrix()) {
@@ -128,6 +130,8 @@ Model read_model(const Dataset& file) {
   problem.result_axes = get_names(file, "result_axis_name");
   if (problem.result_axes.size() != problem.result_shape.size()) damaged("result_axis_name");
   if (structure == Structure::infrared) {
+    model.levels = {file.attributes.number("lowest_level").value_or(-infinity),
+                    file.attributes.number("highest_level").value_or(infinity)};
     problem.labels = as_list(get_matrix(file, "class_label", -1, 1));
     problem.emissivities = as_list(get_matrix(file, "class_emissivity", std::ssize(problem.labels), 1));
     if (problem.labels.size() > most_classes || std::ranges::min(problem.emissivities) <= 0)

@@ -10,10 +10,14 @@ namespace backsolve::learned {
 Tensor estimate(nn::Pass& pass, const Network& network, const nn::Batch& batch);
 /// The Gaussian posterior mean.
 Tensor gaussian_estimate(nn::Pass& pass, const Network& network, const nn::Batch& batch);
+/// The mean of f that a network of a matrix sets aside.
+Tensor centre_of(nn::Pass& pass, const Network& network);
 /// Whether `estimate` looks at `start`.
 bool needs_start(const Network& network);
 
 Tensor unrolled(nn::Pass& pass, const Network& network, const Tensor& g);
+/// A g, for a matrix.
+Tensor classical_product(nn::Pass& pass, const Network& network, const Tensor& g);
 Tensor linear_form(nn::Pass& pass, const Network& network, const nn::Batch& batch);
 Tensor fourier_network(nn::Pass& pass, const Network& network, const Tensor& start);
 Tensor wavelet_network(nn::Pass& pass, const Network& network, const Tensor& start);

@@ -196,6 +196,9 @@ Tensor vamp_layers(Pass& pass, const Network& network, const Tensor& g) {
 
   Tensor r = h.zero() + pass.filled("mean", {}, 0, prior.density * prior.mean);
   Tensor r_variance = number(0);
+  // An item that is stronger than those of the training has larger entries, and a prior that is too narrow would shrink
+  // them.
+  const Tensor excess = soft_threshold(mean_squares(g), number(1), true);
   for (std::size_t k = 0;; ++k) {
     const Tensor residual = h.residual(r);
     r_variance = map([](auto misfit, auto noise, auto power, auto expected,
@@ -211,7 +214,9 @@ Tensor vamp_layers(Pass& pass, const Network& network, const Tensor& g) {
         map([](auto v, auto share, auto doubt) { return doubt * larger(v * share / (1.0F - share), 1e-14F); },
             r_variance, kept, denoiser_doubts[k]);
 
-    const SparsePosterior posterior(noisy, noise, log_odds[k], centres[k], variances[k]);
+    const SparsePosterior posterior(
+        noisy, noise, log_odds[k], centres[k],
+        add_product(variances[k], excess, add_product(variances[k], centres[k], centres[k])));
     if (k + 1 == layers)
       return h.result(network.problem.is_non_negative ? soft_threshold(posterior.mean, number(0), true)
                                                       : posterior.mean);

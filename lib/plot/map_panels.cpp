@@ -62,8 +62,9 @@ std::string item_label(const Dataset& dataset, const Variable& variable, std::si
 /// A panel per chosen item, with the values as they are.
 std::vector<Panel> plain_panels(const Dataset& dataset, const Variable& variable, const Indices& items) {
   const std::size_t last = variable.rank() - 1;
-  // Space runs to the right and time upwards, however the file has them.
-  const bool turned = variable.axes[last - 1] == "x";
+  // Space runs to the right and time upwards, however the file has them. Beside frequency, time runs to the right.
+  const bool turned =
+      variable.axes[last - 1] == "x" || (variable.axes[last - 1] == "time" && variable.axes[last] == "frequency");
   Side across = side_of(dataset, variable.axes[last], variable.shape[last]);
   Side up = side_of(dataset, variable.axes[last - 1], variable.shape[last - 1]);
   if (turned) std::swap(across, up);

@@ -40,7 +40,8 @@ struct SoundMaps {
   acoustic::Points points;
   Shape grid;
   std::vector<double> lines;  ///< (map, line) in hertz, padded with NaN.
-  double beam_at_1kHz = 0;
+  double beam_at_1kHz = 0;    ///< In metres; infinite where no sources are sought between the points.
+  double beam_in_coordinates = 0;
 
   static SoundMaps of(const Dataset& input);
   /// (source, point): the maps at one line of unit sources on these of the points.

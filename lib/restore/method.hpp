@@ -29,7 +29,8 @@ struct Method {
   std::optional<std::size_t> iterations;
   std::optional<double> tolerance;
   std::optional<Precision> precision;
-  Interval bounds;  ///< On each value of f.
+  Interval bounds;              ///< On each value of f.
+  bool as_convolution = false;  ///< Takes a beamformer's point-spread to be the same everywhere.
 
   /// The user's limits, over the solver's own.
   [[nodiscard]] inverse::Stopping stopping(inverse::Stopping defaults) const;

@@ -1,4 +1,5 @@
 #include <backsolve/acoustic/point_spread.hpp>
+#include <backsolve/acoustic/uniform_spread.hpp>
 #include <backsolve/core/error.hpp>
 #include <backsolve/inverse/dense_operator.hpp>
 #include <backsolve/inverse/fista.hpp>
@@ -36,9 +37,15 @@ Fit solve_map(const SoundMaps& maps, double frequency, const Method& method, std
   std::ranges::transform(given, g.begin(), [=](float value) { return value / scale; });
   // Only the working set is indifferent to the conditioning of a finer grid.
   const bool exact = method.solver == Solver::working_set;
-  const acoustic::FinerGrid places(maps.points, maps.grid,
-                                   exact ? maps.beam_at_1kHz * 1000 / frequency / steps_in_beam : infinity);
-  const acoustic::PointSpread spread(maps.beamformer, places, maps.points, maps.grid, frequency);
+  const acoustic::FinerGrid places(
+      maps.points, maps.grid,
+      exact && !method.as_convolution ? maps.beam_at_1kHz * 1000 / frequency / steps_in_beam : infinity);
+  inverse::OperatorPointer<float> chosen;
+  if (method.as_convolution)
+    chosen = std::make_unique<acoustic::UniformSpread>(maps.beamformer, maps.points, maps.grid, frequency);
+  if (!chosen)
+    chosen = std::make_unique<acoustic::PointSpread>(maps.beamformer, places, maps.points, maps.grid, frequency);
+  const inverse::LinearOperator<float>& spread = *chosen;
   Buffer<float> f(spread.input_size());
   inverse::WorkingSet<float> working_set(spread, g, method.prior == Prior::non_negative);
   Fit fit;
@@ -69,6 +76,7 @@ Fit solve_map(const SoundMaps& maps, double frequency, const Method& method, std
 }  // namespace
 
 ItemJob ProximalEstimator::for_pictures(const Pictures& pictures) const {
+  if (method_.as_convolution) fail_usage("--convolution is for a map from beamform, without --psf");
   Method method = method_.settled(pictures.is_sound ? Prior::non_negative : Prior::hessian, Solver::fista);
   for (double* bound : {&method.bounds.low, &method.bounds.high}) {
     if (std::isfinite(*bound) && !std::isnan(pictures.level(*bound))) *bound = pictures.level(*bound);
@@ -81,6 +89,7 @@ ItemJob ProximalEstimator::for_pictures(const Pictures& pictures) const {
 }
 
 ItemJob ProximalEstimator::for_matrix(const Array& matrix) const {
+  if (method_.as_convolution) fail_usage("--convolution is for a map from beamform, without --matrix");
   const Method method = method_.settled(Prior::l1, Solver::working_set);
   if (!is_pointwise(*method.prior)) fail_usage("with --matrix, f is no picture: the priors are l1 and non-negative");
   const Array values = matrix.as(method.precision == Precision::single ? Type::float32 : Type::float64);

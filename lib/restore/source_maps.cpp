@@ -6,18 +6,6 @@
 namespace backsolve::restore {
 namespace {
 
-/// Wavelength × distance / aperture at 1 kHz: about the width of the beam, within which a real source spreads.
-double beam_width(const acoustic::MicrophoneArray& array, const acoustic::Points& points) {
-  const auto centre = [](const acoustic::Points& all) {
-    acoustic::Point mean{};
-    for (const acoustic::Point& point : all) {
-      for (std::size_t axis = 0; axis < 3; ++axis) mean.at(axis) += point.at(axis) / static_cast<double>(all.size());
-    }
-    return mean;
-  };
-  return array.sound_speed / 1000 * acoustic::distance(centre(array.microphones), centre(points)) / array.aperture();
-}
-
 /// (map × line, point): each line's own unclipped map.
 Variable line_maps(const Variable& power, const Variable& offsets, std::size_t lines_per_map) {
   return offsets.mapped(Type::float32, [=](std::size_t first, const Array& slab) {
@@ -74,15 +62,18 @@ SoundMaps SoundMaps::of(const Dataset& input) {
   const Variable power = input.main();
   const Stage& stage = *input.stage("beamformer");
   const Variable& lines = stage.at("line_frequency");
-  problem.points = acoustic::focus_points(input, power);
+  const acoustic::Focus focus = acoustic::Focus::of_map(input, power, std::max<std::size_t>(lines.rank(), 1) - 1);
+  problem.points = focus.points();
   const std::size_t size = problem.points.size();
   if (lines.rank() == 0 || stage.at("line_offset").size() != lines.size() * size ||
       lines.size() != power.size() / size * lines.shape.back()) {
     fail("the map no longer has the shape that its model describes");
   }
-  problem.grid = {power.shape.begin() + (lines.rank() > 1 ? 1 : 0), power.shape.end()};
+  problem.grid = focus.shape;
   problem.lines = lines.numbers();
-  problem.beam_at_1kHz = beam_width(problem.beamformer.array, problem.points);
+  const acoustic::BeamWidth beam(problem.beamformer.array, focus);
+  problem.beam_at_1kHz = focus.is_list() ? infinity : beam.metres;
+  problem.beam_in_coordinates = beam.in_coordinates;
   return problem;
 }
 
@@ -96,7 +87,7 @@ Array SoundMaps::point_spreads(std::size_t line, std::span<const std::size_t> so
 Attributes SoundMaps::source_attributes(const Variable& power) const {
   Attributes attributes = power.attributes;
   attributes["quantity"] = "source_power";
-  attributes["beam_width_at_1kHz"] = beam_at_1kHz;
+  attributes["beam_width_at_1kHz"] = beam_in_coordinates;
   return attributes;
 }
 
@@ -116,6 +107,9 @@ Dataset deconvolve_source_maps(const Dataset& input, const Estimator& estimator,
   sources.attributes = problem->source_attributes(power);
   Dataset result = input.derived(sources);
   put_solutions(summed_over_lines(solutions, lines.shape.back()), sources, lines.rank() - 1, result);
+  for (const Variable& other : input.variables) {
+    if (other.axes == Names{"point"} && contains(acoustic::space_axes, other.name)) result.put(other);
+  }
   result.model.clear();
   return result;
 }

@@ -169,17 +169,17 @@ def test_dense_forms_reach_the_best_linear_estimate(run, structure):
     random = np.random.default_rng(3)
     matrix = random.normal(size=(20, 24))
     root = ndimage.gaussian_filter1d(np.eye(24), 2) * 3
-    f = 2 + random.normal(size=(6000, 24)) @ root
+    f = 200 + random.normal(size=(6000, 24)) @ root
     g = f @ matrix.T + 3 * random.normal(size=(6000, 20))
     save("pairs.h5", g=g[:5000], f=f[:5000], H=matrix)
     save("test.h5", g=g[5000:])
     run(f"net-train {PAIRS} --structure {structure} | net-apply --model - test.h5 -o found.h5")
     covariance = root.T @ root
-    best = 2 + (g[5000:] - 2 * matrix.sum(1)) @ np.linalg.solve(
+    best = 200 + (g[5000:] - 200 * matrix.sum(1)) @ np.linalg.solve(
         matrix @ covariance @ matrix.T + 9 * np.eye(20), matrix @ covariance
     )
     if structure == "htc":  # what lies beyond the range of the transpose is out of its reach
-        best = 2 + (best - 2) @ np.linalg.pinv(matrix) @ matrix
+        best = 200 + (best - 200) @ np.linalg.pinv(matrix) @ matrix
     assert decibels(load("found.h5"), f[5000:]) < decibels(best, f[5000:]) + 0.1
 
 
@@ -257,6 +257,19 @@ def test_without_truth_on_a_matrix(run):
     run("deconv-bayes test.h5 --matrix pairs.h5:H --noise-std 2 --prior-std 1.5 -o plain.h5")
     assert decibels(load("learned.h5"), f[2500:]) < decibels(load("plain.h5"), f[2500:]) - 1
     assert np.mean(np.abs(load("learned.h5") - f[2500:]) < 2 * load("learned.h5", "f_std")) > 0.94
+
+
+def test_a_learned_prior_owns_up_to_what_it_cannot_see(run):
+    random = np.random.default_rng(7)
+    matrix = random.normal(size=(30, 60))
+    f = 20 + ndimage.gaussian_filter1d(random.normal(size=(500, 60)), 4)
+    g = f @ matrix.T + 0.05 * random.normal(size=(500, 30))
+    save("pairs.h5", g=g, H=matrix, larger=3 * g)
+    run(
+        "net-train pairs.h5:g --matrix pairs.h5:H --iterations 50 -o net.h5 && deconv-bayes pairs.h5:g --learned-prior net.h5 -o found.h5"
+    )
+    assert 0.6 < np.sqrt(np.mean(((load("found.h5") - f) / load("found.h5", "f_std")) ** 2)) < 1.5
+    assert "far from what" in run("deconv-bayes pairs.h5:larger --learned-prior net.h5 -o found.h5", 3).stderr
 
 
 def test_without_truth_on_pictures(run, refuses):
@@ -385,9 +398,19 @@ def test_pairs_that_do_not_match(run, refuses):
 def test_data_of_another_shape_unit_or_operator(run, refuses):
     matrix, g, f = sparse_pairs(snr=40)
     run(f"lista-train {PAIRS} --iterations 20 -o lista.h5")
-    save("bad.h5", shorter=g[:, 1:], larger=1000 * g, other=f @ matrix[::-1].T)
+    save(
+        "bad.h5",
+        shorter=g[:, 1:],
+        larger=1000 * g,
+        smaller=g / 1000,
+        some=g * np.where(np.arange(600) < 40, 50, 1)[:, None],
+        other=f @ matrix[::-1].T,
+    )
     refuses("net-apply --model lista.h5 bad.h5:shorter", "the model takes 30 real values")
-    assert "check their unit" in run("net-apply --model lista.h5 bad.h5:larger -o out.h5", 3).stderr
+    run(f"lista-train {PAIRS} --structure steps --iterations 20 -o steps.h5")
+    assert "check their unit" in run("net-apply --model steps.h5 bad.h5:smaller -o out.h5", 3).stderr
+    for name in ("larger", "some"):
+        assert "far worse than in training" in run(f"net-apply --model steps.h5 bad.h5:{name} -o out.h5", 3).stderr
     assert "another operator" in run("net-apply --model lista.h5 bad.h5:other -o out.h5", 3).stderr
 
     run("field-synth --count 12 --size 40x40 -o f.h5 && irforward f.h5 --psf gaussian:1.5 --noise 0.1 -o g.h5")

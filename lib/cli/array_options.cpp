@@ -1,0 +1,55 @@
+#include <backsolve/cli/array_options.hpp>
+#include <backsolve/core/units.hpp>
+
+#include <cmath>
+
+namespace backsolve::cli {
+
+void ArrayArguments::declare(Tool& tool, const std::string& default_microphones) {
+  tool.add({"--mics", "FILE|spiral:COUNT:DIAMETER",
+            "Positions in metres, in channel order: Acoular XML, a table with x, y and z, or a sunflower spiral. " +
+                default_microphones,
+            [this](const std::string& text) {
+              const Names parts = split(text, ':');
+              if (lower_case(parts[0]) != "spiral") {
+                file_ = text;
+                return;
+              }
+              if (parts.size() != 3) fail("write spiral:COUNT:DIAMETER, as in spiral:64:1");
+              options_.microphones = acoustic::spiral_array(parse_count(parts[1]), parse_positive(parts[2]));
+            }});
+  tool.option(
+      "--mic-units", "mm|cm|m", metres_per_unit_,
+      [](const std::string& text) { return unit_conversion(text, "m").scale; },
+      "Of those positions, where a file has bare numbers in another unit.");
+  tool.option("--sound-speed", "M_PER_S", options_.sound_speed, parse_positive, "Default: the input's own, else 343.");
+  tool.option("--air", "TEMPERATURE", air_kelvin_, parse_temperature,
+              "Or the air's temperature, as in 25C, for the speed of sound in dry air.");
+  tool.option(
+      "--flow", "x=M_PER_S,y=...,z=...", options_.flow, acoustic::parse_point,
+      "The velocity of air that moves evenly past microphones and sources. Default: the input's own, else none.");
+}
+
+acoustic::ArrayOptions ArrayArguments::read(Session& session) const {
+  acoustic::ArrayOptions options = options_;
+  if (air_kelvin_ && options.sound_speed) fail_usage("give --sound-speed or --air, not both");
+  if (air_kelvin_) options.sound_speed = 331.3 * std::sqrt(*air_kelvin_ / zero_celsius);
+  if (!file_.empty()) options.microphones = session.read_file(file_, acoustic::read_points);
+  options.metres_per_unit = metres_per_unit_;
+  return options;
+}
+
+Indices parse_channels(std::string_view text) {
+  constexpr std::size_t most = 4096;
+  Indices numbers;
+  for (const std::string& part : split(text, ',')) {
+    const Names ends = split(part, ':');
+    const std::size_t last = parse_count(ends.back());
+    if (ends.size() > 2 || last > most || parse_count(ends[0]) > last)
+      fail("write channels from 1 to {}, as in 3,10:12", most);
+    for (std::size_t number = parse_count(ends[0]); number <= last; ++number) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+}  // namespace backsolve::cli

@@ -1,0 +1,92 @@
+#include <backsolve/core/error.hpp>
+#include <backsolve/core/recording.hpp>
+#include <backsolve/core/table.hpp>
+#include <backsolve/core/take.hpp>
+#include <backsolve/core/units.hpp>
+
+#include <cmath>
+
+namespace backsolve {
+namespace {
+
+const Variable* times_of(const Dataset& file) {
+  for (const char* name : {"time", "t"}) {
+    const Variable* times = file.find_ignoring_case(name);
+    if (times != nullptr && times->rank() == 1 && times->size() > 1 && is_real(times->type)) return times;
+  }
+  return nullptr;
+}
+
+double rate_of(const Variable& times) {
+  const UnitConversion seconds = unit_conversion(times.units().empty() ? "s" : times.units(), "s");
+  const auto at = [&](std::size_t row) { return seconds(times.read(row, 1).numbers()[0]); };
+  const std::size_t last = times.rows() - 1;
+  const double step = (at(last) - at(0)) / static_cast<double>(last);
+  for (std::size_t k = 1; k < 16; ++k) {
+    const std::size_t row = k * last / 16;
+    // Times that were printed with few digits are off by up to their last one.
+    if (!(std::abs(at(row) - at(0) - step * static_cast<double>(row)) < step * (1 + 1e-4 * static_cast<double>(last))))
+      fail("its times '{}' are not evenly spaced; add --rate if the samples are", printable(times.name));
+  }
+  return 1 / step;
+}
+
+/// A table's numbers beside its times, or else the main variable.
+Variable samples_of(const Dataset& file, const Variable* times) {
+  if (times == nullptr || file.find(file.attributes.text("main")) != nullptr || !is_table(file)) return file.main();
+  std::vector<Variable> columns;
+  std::ranges::copy_if(file.variables, std::back_inserter(columns), [&](const Variable& column) {
+    return &column != times && column.rank() == 1 && is_real(column.type);
+  });
+  if (columns.size() < 2) return columns.empty() ? file.main() : columns[0];
+  Variable all = columns[0];
+  all.axes.emplace_back("channel");
+  all.shape.push_back(columns.size());
+  all.type = Type::float64;
+  all.reader = [=](std::size_t first, std::size_t count) {
+    const Array by_channel(Type::float64, {columns.size(), count});
+    for (std::size_t c = 0; c < columns.size(); ++c)
+      by_channel.assign(c * count, columns[c].read(first, count).as(Type::float64));
+    return by_channel.transposed();
+  };
+  return all;
+}
+
+}  // namespace
+
+Recording Recording::of(const Dataset& file, std::optional<double> stated_rate) {
+  const Variable* times = times_of(file);
+  Variable samples = samples_of(file, times);
+  if (!is_real(samples.type) || samples.rank() == 0 || samples.rank() > 2 || samples.size() == 0)
+    fail("'{}' is {} of {}, not a recording (time, channel)", printable(samples.name), describe(samples.shape),
+         type_name(samples.type));
+  if (samples.rank() == 2 && samples.axes[0] != "time" && samples.shape[0] < samples.shape[1]) {
+    const Array turned = samples.read().transposed();
+    samples.shape = turned.shape();
+    samples.reader = Variable::of("", {}, turned).reader;
+  }
+  if (!stated_rate) stated_rate = samples.attributes.number("sample_freq");
+  if (!stated_rate && times != nullptr && times->rows() == samples.rows()) stated_rate = rate_of(*times);
+  if (!(stated_rate > 0.0) || std::isinf(*stated_rate))
+    fail("'{}' has no attribute sample_freq, and no times; add --rate", printable(samples.name));
+  if (samples.rank() == 1) samples = samples.reshaped({}, {samples.rows(), 1});
+  samples.axes = {"time", "channel"};
+  return {samples, *stated_rate};
+}
+
+Recording Recording::within(Interval seconds) const {
+  const auto rows = static_cast<double>(samples.rows());
+  const auto row = [&](double time) {
+    return static_cast<std::size_t>(std::clamp(std::round((time - start) * rate), 0.0, rows));
+  };
+  const std::size_t first = row(seconds.low);
+  if (row(seconds.high) <= first) fail("--time holds none of its {:.6g} s", rows / rate);
+  Recording part{samples, rate, start + static_cast<double>(first) / rate};
+  part.samples.shape[0] = row(seconds.high) - first;
+  part.samples.reader = [whole = samples, first](std::size_t from, std::size_t count) {
+    return whole.read(first + from, count);
+  };
+  return part;
+}
+
+}  // namespace backsolve

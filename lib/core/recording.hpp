@@ -1,0 +1,22 @@
+#pragma once
+
+#include <backsolve/core/dataset.hpp>
+#include <backsolve/core/number.hpp>
+
+namespace backsolve {
+
+/// Samples (time, channel) at even steps.
+struct Recording {
+  Variable samples;
+  double rate = 0;
+  double start = 0;  ///< The time of the first sample, from the start of the file.
+
+  /// The main variable, or the columns of a table beside its times. The rate is the stated one, else the attribute
+  /// `sample_freq`, else that of the times. A single row, or fewer rows than columns, is taken as (channel, time).
+  static Recording of(const Dataset& file, std::optional<double> stated_rate);
+
+  /// The part between these seconds.
+  [[nodiscard]] Recording within(Interval seconds) const;
+};
+
+}  // namespace backsolve
