@@ -53,6 +53,9 @@ With --photo a map lies over a photograph, which shows through wherever the map 
   std::string photo;
   tool.option("--photo", "FILE", photo,
               "A PNG or JPEG to lay the maps over, or a FLIR file with a visible picture, which then places itself.");
+  std::string backdrop;
+  tool.option("--backdrop", "FILE", backdrop,
+              "Or a picture of measurements, such as temperatures, in grey and with row 0 on top.");
   tool.option("--photo-extent", "x=LOW:HIGH,y=LOW:HIGH", options.photo.edges, plot::parse_edges,
               "The photograph's edges, across and up, in the map's coordinates. Default: the map's own.");
   tool.list("--match", "X,Y=COLUMN,ROW", options.photo.matches, plot::parse_match,
@@ -68,6 +71,7 @@ With --photo a map lies over a photograph, which shows through wherever the map 
     for (const std::string& file : overlays)
       options.overlays.emplace_back(std::filesystem::path(file).stem(),
                                     session.read_file(file, as_table).value_or(Dataset{}));
+    options.photo.photograph = session.read_file(backdrop, plot::as_photograph);
     if (!photo.empty()) options.photo.photograph = io::read_photograph(photo);
     session.write_bytes(plot::render(plot::compose(session.read(), options, session.report()), session.format(), page));
   });

@@ -40,8 +40,10 @@ faults is a table of how far each line of a bearing or fan stands out, with a ve
               "Of the samples, such as g, m/s^2, mm/s or Pa. Default: the input's own.");
   tool.option("--channel", "N", options.channel, parse_count, "Only this one, counted from 1.");
   tool.option("--time", "START:END", options.seconds, parse_bounds, "Only these seconds. Either may be left out.");
-  tool.option("--freq", "LOW:HIGH", options.frequencies, parse_bounds,
-              "The frequencies of the result, in hertz. Default: all, or up to 1000 Hz for an envelope.");
+  tool.option(
+      "--freq", "LOW:HIGH", options.frequencies,
+      [](const std::string& text) { return try_number(text) ? parse_interval(text) : parse_bounds(text); },
+      "The frequencies of the result, in hertz. Default: all, or up to 1000 Hz for an envelope.");
   tool.option("--block", "SAMPLES", options.block, numeric::parse_block,
               "Default: for lines about a hertz apart, as far as eight blocks allow; less for a spectrogram; up to 16 "
               "s for an envelope.");

@@ -169,6 +169,20 @@ Edges parse_edges(std::string_view text) {
   return edges;
 }
 
+Variable as_photograph(const Dataset& picture) {
+  const Variable main = picture.main();
+  const Extent extent = frame_extent(main);
+  if (extent.size() != main.size()) fail("a backdrop is one picture, not {}", describe(main.shape));
+  const std::vector<double> values = main.numbers();
+  Interval range = Interval::none();
+  for (const double value : values) range.include(std::isfinite(value) ? value : missing);
+  const Array greys(Type::uint8, {extent.rows, extent.columns, 3});
+  const std::span<std::uint8_t> out = greys.values<std::uint8_t>();
+  for (std::size_t i = 0; i < out.size(); ++i)
+    out[i] = static_cast<std::uint8_t>(std::fmin(std::fmax(256 * (values[i / 3] - range.low) / range.width(), 0), 255));
+  return Variable::of("photograph", {"y", "x", "colour"}, greys);
+}
+
 void add_backdrop(const PhotoOptions& options, std::vector<Panel>& panels, Report& report) {
   const bool is_placed = options.edges || !options.matches.empty();
   if (!options.photograph && is_placed) fail_usage("--photo-extent and --match place a --photo, and there is none");

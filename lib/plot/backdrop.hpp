@@ -1,5 +1,6 @@
 #pragma once
 
+#include <backsolve/core/dataset.hpp>
 #include <backsolve/core/report.hpp>
 #include <backsolve/core/variable.hpp>
 #include <backsolve/plot/figure.hpp>
@@ -21,6 +22,9 @@ struct Edges {
   Interval y;
 };
 Edges parse_edges(std::string_view text);
+
+/// One picture of measurements as a grey photograph, from its least value to its largest.
+Variable as_photograph(const Dataset& picture);
 
 struct PhotoOptions {
   std::optional<Variable> photograph;  ///< (y, x, colour) of 8 bits

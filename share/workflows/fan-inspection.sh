@@ -38,8 +38,7 @@ arrayforward -q --sources blades.csv --noise 50 --duration 0.5 |
 field-peaks -q sound.h5 --count 1 --format csv >sources.csv
 awk -v x="$(cell x <sources.csv)" -v y="$(cell y <sources.csv)" -v level="$(cell level <sources.csv)" 'BEGIN {
   printf "noisy blade: %d of 5, at %.1f dB in the 5 kHz third\n", int(atan2(y, x) / 1.25664 + 5.5) % 5 + 1, level }'
-field-plot -q thermal.h5 --bare --colours grey -o picture.png
-field-plot -q sound.h5 --photo picture.png --photo-extent x=-0.5:0.5,y=-0.5:0.5 --dynamic-range 12 --title "Sound, turning with the fan" -o fan-sound.png
+field-plot -q sound.h5 --backdrop thermal.h5 --photo-extent x=-0.5:0.5,y=-0.5:0.5 --dynamic-range 12 --title "Sound, turning with the fan" -o fan-sound.png
 
 # Imbalance, the blades passing, noise, and a ring at 3.4 kHz each time that a ball meets the flaw in the outer race.
 awk 'BEGIN {

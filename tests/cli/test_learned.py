@@ -227,12 +227,12 @@ def test_signals_finer_pixels_and_one_picture(run):
     g = ndimage.gaussian_filter1d(f, 1.5) + 0.1 * random.normal(size=f.shape)
     save("scenes.h5", g=g[:280], f=f[:280])
     save("test.h5", g=g[280:, :100])
-    run(f"net-train {SCENES} --iterations 60 --batch 8 | net-apply --model - test.h5 -o found.h5")
+    run(f"net-train {SCENES} --iterations 300 --batch 16 | net-apply --model - test.h5 -o found.h5")
     assert decibels(load("found.h5"), f[280:, :100]) < decibels(g[280:, :100], f[280:, :100]) - 2
 
-    run("field-synth --kind machinery --size 200x160 -o scene.h5")
+    run("field-synth --kind machinery --size 320x256 -o scene.h5")
     run("irforward scene.h5 --emissivity 0.9 --psf gaussian:1.2 --decimate 2 --noise 0.1 -o camera.h5")
-    run("net-train camera.h5 --truth scene.h5 --iterations 80 | net-apply --model - camera.h5 -o found.h5")
+    run("net-train camera.h5 --truth scene.h5 --iterations 150 | net-apply --model - camera.h5 -o found.h5")
     run("deconv-bayes camera.h5 | irinvert -o classical.h5")
     truth = load("scene.h5", "temperature")
     assert decibels(load("found.h5"), truth) < decibels(load("classical.h5", "temperature"), truth) - 0.5
@@ -390,7 +390,7 @@ def test_pairs_that_do_not_match(run, refuses):
     g, f = blurred_scenes(20)
     save("bad.h5", kelvin=f + 273.15, shuffled=f[::-1])
     refuses("net-train test.h5:g --truth bad.h5:kelvin --psf gaussian:1.5", "below H f on average")
-    refuses("net-train test.h5:g --truth bad.h5:shuffled --psf gaussian:1.5", "g is unrelated to H f")
+    refuses("net-train test.h5:g --truth bad.h5:shuffled --psf gaussian:1.5", "check the order of the frames")
     refuses(f"net-train {SCENES} --structure infrared", "--labels", 2)
     refuses(f"net-train {SCENES} --width 20", "multiples of 16", 2)
 
