@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(backsolve VERSION 0.1.0 LANGUAGES CXX)
 
 option(BACKSOLVE_WERROR "Treat warnings as errors" OFF)
+option(BACKSOLVE_MPI "Use MPI where it is installed" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -19,46 +20,9 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(CLI11 REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-
-# An imported target from a header and a list of libraries, looked for in the FOLDERS too.
-function(find_plain name header)
-  cmake_parse_arguments(PARSE_ARGV 2 wanted "" "" "LIBRARIES;FOLDERS")
-  find_path(${name}_INCLUDE ${header} PATH_SUFFIXES ${wanted_FOLDERS} REQUIRED)
-  add_library(${name} INTERFACE IMPORTED)
-  target_include_directories(${name} INTERFACE ${${name}_INCLUDE})
-  foreach(library ${wanted_LIBRARIES})
-    find_library(${library}_LIBRARY ${library} PATH_SUFFIXES ${wanted_FOLDERS} REQUIRED)
-    target_link_libraries(${name} INTERFACE ${${library}_LIBRARY})
-  endforeach()
-endfunction()
-
-find_plain(Cairo cairo.h LIBRARIES cairo FOLDERS cairo)
-find_plain(Exif libexif/exif-data.h LIBRARIES exif)
-find_plain(Fftw fftw3.h LIBRARIES fftw3 fftw3f)
-find_plain(Nlopt nlopt.h LIBRARIES nlopt)
-find_plain(Png png.h LIBRARIES png)
-find_plain(Pugixml pugixml.hpp LIBRARIES pugixml)
-find_plain(Sndfile sndfile.h LIBRARIES sndfile)
-find_plain(Tiff tiffio.h LIBRARIES tiff)
-find_plain(TurboJpeg turbojpeg.h LIBRARIES turbojpeg)
-# The OpenMP build shares our threads, and stays on one inside our parallel loops.
-find_plain(OpenBlas cblas.h LIBRARIES openblas FOLDERS openblas-openmp openblas)
-# The shared HDF5 loads curl and TLS, which is half of a short run. Use the static one where it links without them.
-find_plain(Hdf5 hdf5.h LIBRARIES matio hdf5_hl hdf5 FOLDERS hdf5/serial)
-string(REGEX REPLACE "\\.so(;|$)" ".a\\1" static_hdf5 "${matio_LIBRARY};${hdf5_hl_LIBRARY};${hdf5_LIBRARY}")
-set(CMAKE_REQUIRED_INCLUDES ${Hdf5_INCLUDE})
-set(CMAKE_REQUIRED_LIBRARIES ${static_hdf5} sz z ${CMAKE_DL_LIBS})
-include(CheckCXXSourceCompiles)
-check_cxx_source_compiles("#include <hdf5.h>\n#include <matio.h>\nint main() { return H5open() + !Mat_Open(0, 0); }"
-                          STATIC_HDF5_LINKS)
-if(STATIC_HDF5_LINKS)
-  set_target_properties(Hdf5 PROPERTIES INTERFACE_LINK_LIBRARIES "${CMAKE_REQUIRED_LIBRARIES}")
-endif()
+include(share/cmake/dependencies.cmake)
 
 # Headers lie beside their sources and are included as <backsolve/core/dataset.hpp>.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
@@ -75,20 +39,22 @@ add_link_options(-Wl,--as-needed)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.cpp)
 file(GLOB plot_sources CONFIGURE_DEPENDS lib/plot/*.cpp)
-list(REMOVE_ITEM library_sources ${plot_sources})
+list(REMOVE_ITEM library_sources ${plot_sources} ${PROJECT_SOURCE_DIR}/lib/mpi/plugin.cpp)
 
 add_library(backsolve STATIC ${library_sources})
-target_include_directories(backsolve PUBLIC ${PROJECT_BINARY_DIR}/include)
+target_include_directories(backsolve PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+target_compile_features(backsolve PUBLIC cxx_std_20)
 target_compile_definitions(backsolve PUBLIC EIGEN_DONT_PARALLELIZE)
 set_source_files_properties(lib/cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS BACKSOLVE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(lib/cli/arguments.cpp lib/io/json.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(backsolve
   PUBLIC fmt::fmt Eigen3::Eigen OpenMP::OpenMP_CXX
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Exif Fftw Hdf5 Nlopt OpenBlas Png Pugixml Sndfile Tiff TurboJpeg
-          ${CMAKE_DL_LIBS})
+  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> backsolve::Exif backsolve::Fftw
+          backsolve::Hdf5 backsolve::Nlopt backsolve::OpenBlas backsolve::Png backsolve::Pugixml backsolve::Sndfile
+          backsolve::Tiff backsolve::TurboJpeg ${CMAKE_DL_LIBS})
 
 add_library(backsolve-plot STATIC ${plot_sources})
-target_link_libraries(backsolve-plot PUBLIC backsolve PRIVATE Cairo Png)
+target_link_libraries(backsolve-plot PUBLIC backsolve PRIVATE backsolve::Cairo backsolve::Png)
 
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.cpp)
 add_custom_target(tools)
@@ -97,10 +63,21 @@ foreach(source ${tool_sources})
   add_executable(${tool} ${source})
   target_link_libraries(${tool} PRIVATE backsolve $<$<STREQUAL:${tool},field-plot>:backsolve-plot>)
   add_dependencies(tools ${tool})
-  install(TARGETS ${tool})
+  list(APPEND tool_names ${tool})
 endforeach()
-install(DIRECTORY man/ DESTINATION share/man)
-install(DIRECTORY share/problems share/workflows DESTINATION share/backsolve USE_SOURCE_PERMISSIONS)
+
+if(BACKSOLVE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(BACKSOLVE_MPI AND MPI_FOUND)
+  add_library(backsolve-mpi MODULE lib/mpi/plugin.cpp)
+  target_link_libraries(backsolve-mpi PRIVATE MPI::MPI_CXX)
+  set_target_properties(backsolve-mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backsolve)
+  add_dependencies(tools backsolve-mpi)
+endif()
+
+include(share/cmake/install.cmake)
 
 find_package(Catch2 QUIET)
 if(Catch2_FOUND)

@@ -3,7 +3,8 @@
 #   make          the tools, in build/bin        make lint     format, static analysis and layers
 #   make demo     three pipelines, and pictures  make format   rewrite the sources in our format
 #   make test     all tests                      make man      remake man/man1 from the tools
-#   make bench    the tools beside their peers   make install  to PREFIX
+#   make bench    the tools beside their peers   make install  to PREFIX, under DESTDIR
+#   make reproduce  the examples of both papers  make package  a Debian package, in build
 
 SHELL := bash
 BUILD ?= build
@@ -21,7 +22,7 @@ define configure
 	@$(within) cmake -S . -B "$(folder)" -G Ninja --log-level=WARNING $(CMAKE_OPTIONS)
 endef
 
-.PHONY: all demo test bench lint format man install clean
+.PHONY: all demo test bench lint format man install package reproduce clean
 .NOTPARALLEL:
 
 all:
@@ -32,7 +33,7 @@ demo: all
 	@$(within) share/demo.sh "$(folder)/demo"
 
 test:
-	$(call configure,build test)
+	$(call configure,build test package)
 	@$(within) cmake --build "$(folder)" --target tools unit-tests
 	@$(within) "$(folder)/tests/unit-tests"
 	@$(within) for bytes in 32 16; do BACKSOLVE_VECTOR_BYTES=$$bytes "$(folder)/tests/unit-tests" '[vector]' || exit; done
@@ -55,6 +56,13 @@ man: all
 
 install: all
 	@$(within) cmake --install "$(folder)" --prefix "$(PREFIX)"
+
+package: all
+	@share/setup.sh "$(folder)" build package
+	@$(within) cpack --config "$(folder)/CPackConfig.cmake" -B "$(folder)"
+
+reproduce: all
+	@$(within) $(MAKE) -s -f share/workflows/reproduce.mk OUT="$(folder)/reproduction"
 
 clean:
 	@$(within) cmake --build "$(folder)" --target clean

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for some of: build, test, lint, bench. It says what first.
+# Installs what is missing for some of: build, test, lint, bench, package, cluster. It says what first.
 #
 #   share/setup.sh BUILD_FOLDER NEED...
 #
@@ -23,6 +23,8 @@ declare -A from_apt=(
     python3-tifffile python3-pil python3-sklearn"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev shellcheck groff-base python3-venv"
   [bench]="python3-venv time"
+  [package]="dpkg-dev file"
+  [cluster]="slurmctld slurmd slurm-client munge mpich libmpich-dev lmod zsh"
 )
 # shellcheck disable=SC2034
 declare -A from_conda=(
@@ -31,6 +33,8 @@ declare -A from_conda=(
   [test]="catch2 python pytest numpy scipy h5py netcdf4 xarray tifffile pillow scikit-learn"
   [lint]="clang-format-19 clang-tools=19 shellcheck groff python"
   [bench]="python"
+  [package]="cmake"
+  [cluster]="mpich"
 )
 
 say() { echo "setup: $*" >&2; }

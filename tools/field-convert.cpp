@@ -1,5 +1,7 @@
 #include <backsolve/cli/tool.hpp>
+#include <backsolve/core/error.hpp>
 #include <backsolve/field/convert.hpp>
+#include <backsolve/io/formats.hpp>
 
 using namespace backsolve;
 
@@ -22,6 +24,12 @@ a table drops what no longer holds.)",
                                 "irinvert photo.jpg | field-convert --units K --slice y=10:50,x=20:70 -o crop.tif"}},
                   .see_also = {"field-info(1)", "field-compare(1)"}});
   field::ConvertOptions options;
+  bool names_sources = false;
+  std::string list;
+  tool.flag("--name-sources", names_sources, "Add the variable source, with the input's name for each row or frame.");
+  tool.option(
+      "--gather", "FILE", list,
+      "Do the same for the inputs that this file lists, one in a line. After a tab may come the name to record.");
   tool.flag("--transpose", options.transpose,
             "Reverse the order of the axes. This needs the whole variable in memory.");
   tool.option("--units", "UNIT", options.units, "Convert to this unit, or label values that have none.");
@@ -43,9 +51,19 @@ a table drops what no longer holds.)",
   tool.choice<Type>("--type", {"float32", "float64"}, options.type, "Store the values in this type.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
-    const std::vector<Dataset> parts = session.read_all();
+    if (!list.empty() && session.inputs() != Names{"-"}) fail_usage("takes inputs or --gather, not both");
+    Names names = list.empty() ? session.inputs() : Names();
+    std::vector<Dataset> parts = list.empty() ? session.read_all() : std::vector<Dataset>();
+    for (const std::string& line : list.empty() ? Names() : split_lines(io::read_text(list))) {
+      if (line.empty()) continue;
+      names.push_back(split(line, '\t').back());
+      parts.push_back(*session.read_file(split(line, '\t')[0], std::identity()));
+    }
+    if (parts.empty()) fail_usage("--gather: {} lists no input", printable(list));
     options.seed = session.seed();
-    const Dataset whole = parts.size() == 1 ? parts[0] : field::stack(parts, session.inputs(), session.report());
+    const Dataset whole = names_sources || !list.empty()
+                              ? field::stack_with_sources(parts, names, session.report())
+                              : (parts.size() == 1 ? parts[0] : field::stack(parts, names, session.report()));
     session.write(field::convert(whole, options, session.report()));
   });
 }

@@ -1,4 +1,5 @@
 #include <backsolve/cli/problem_options.hpp>
+#include <backsolve/cli/ranks.hpp>
 #include <backsolve/gp/fit.hpp>
 
 using namespace backsolve;
@@ -32,7 +33,7 @@ none is kept. Such a model reads files larger than memory, and takes more rows l
                      "gp-fit observed.csv -e 'D(u, x, alpha) - u = f' -o gp.h5"},
                     {"Big data, and more of it later",
                      "gp-fit train.csv --inducing 512 -o gp.h5 && gp-fit test.csv --update gp.h5 -o gp.h5"}},
-       .see_also = {"gp-predict(1)", "backsolve-processes(7)", "backsolve-equations(5)"}});
+       .see_also = {"gp-predict(1)", "backsolve-processes(7)", "backsolve-equations(5)", "backsolve-clusters(7)"}});
   gp::FitOptions options;
   cli::ProblemArguments problem;
   std::string earlier;
@@ -68,12 +69,20 @@ none is kept. Such a model reads files larger than memory, and takes more rows l
   tool.option("--update", "MODEL", earlier,
               "Add the rows to this parametric model. Its hyperparameters stay as they are.");
 
-  return tool.run(argc, argv, [&](cli::Session& session) {
+  cli::Ranks ranks;
+  ranks.declare(
+      tool,
+      "Share the rows of a parametric process among the ranks of mpiexec or srun. The first one writes the model.");
+
+  return ranks.leave(tool.run(argc, argv, [&](cli::Session& session) {
+    options.team = ranks.join(session);
     if (!problem.empty()) options.columns.problem = problem.read();
     options.search.seed = session.seed();
     options.deep |= !options.hidden.empty();
-    const auto model = session.read_file(earlier, gp::read_model, cli::Session::History::carried);
-    session.write(model ? gp::update(*model, session.read(), options, session.report())
-                        : gp::fit(session.read(), options, session.report()));
-  });
+    const auto earlier_model = session.read_file(earlier, gp::read_model, cli::Session::History::carried);
+    const Dataset model = earlier_model ? gp::update(*earlier_model, session.read(), options, session.report())
+                                        : gp::fit(session.read(), options, session.report());
+    if (options.team.rank == 0) return session.write(model);
+    session.report() = {};
+  }));
 }

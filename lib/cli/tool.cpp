@@ -1,4 +1,5 @@
 #include <backsolve/cli/arguments.hpp>
+#include <backsolve/cli/completion.hpp>
 #include <backsolve/cli/manual.hpp>
 #include <backsolve/cli/tool.hpp>
 #include <backsolve/core/memory.hpp>
@@ -35,6 +36,7 @@ struct Requests {
   bool help = false;
   bool manual = false;
   bool version = false;
+  std::optional<Shell> completion;
 };
 
 std::vector<Option> common_options(const Declaration& tool, Settings& settings, Requests& requests) {
@@ -75,6 +77,8 @@ std::vector<Option> common_options(const Declaration& tool, Settings& settings, 
       unrecorded({"-v,--verbose", "", "Print each step.", raise(settings.verbose)}),
       {"-h,--help", "", "Print the help.", raise(requests.help)},
       {"--man", "", "Print the manual page, as roff.", raise(requests.manual)},
+      {"--completion", "bash|zsh", "Print the script with which that shell completes the options.",
+       [&](const std::string& text) { requests.completion = parse_choice<Shell>(text, shell_names); }},
       {"--version", "", "Print the version and the vector code in use.", raise(requests.version)}};
   options.insert(options.end(), always.begin(), always.end());
   return options;
@@ -157,7 +161,8 @@ int Tool::run(int argc, char** argv, const std::function<void(Session&)>& job) n
       fmt::print("{} (Backsolve) {}\nvector code: {} bits\n", settings.tool, BACKSOLVE_VERSION, 8 * vector_bytes());
       if (openblas_get_config != nullptr) fmt::print("linear algebra: {}\n", openblas_get_config());
     }
-    if (requests.help || requests.manual || requests.version) return 0;
+    if (requests.completion) fmt::print("{}", completion_script(*requests.completion, settings.tool, all));
+    if (requests.help || requests.manual || requests.version || requests.completion) return 0;
 
     settings.command = history_line(settings.tool, arguments);
     require_input_count(declaration_.inputs, arguments.inputs);

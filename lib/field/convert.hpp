@@ -32,6 +32,9 @@ Dataset convert(Dataset dataset, const ConvertOptions& options, Report& report);
 /// the same. `names` are for messages.
 Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& report);
 
+/// The same, with the text `source`, which has each part's name for its rows or frames.
+Dataset stack_with_sources(const std::vector<Dataset>& parts, const Names& names, Report& report);
+
 /// The variable in other units; a `_std` takes their scale alone.
 Variable in_units(const Variable& variable, const std::string& units);
 

@@ -40,6 +40,18 @@ Variable joined(const std::vector<Dataset>& parts, const Names& names,
   return concatenate(pieces);
 }
 
+bool are_tables(const std::vector<Dataset>& parts) {
+  return std::ranges::all_of(parts, is_table) && parts[0].find("1") == nullptr;
+}
+
+std::size_t rows_of(const Dataset& table) {
+  return std::ranges::max_element(table.variables, {}, &Variable::rank)->rows();
+}
+
+std::size_t item_rank_of(const Variable& main) {
+  return main.rank() - (main.rank() > 0 && main.axes[0] == "frame" ? 1 : 0);
+}
+
 Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
   Dataset result;
   result.attributes.set_text("main", parts[0].attributes.text("main"));
@@ -54,7 +66,7 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
       // A scalar, such as a snapshot's time, becomes a column.
       const Variable* match = part.find_ignoring_case(column.name);
       const Variable& own = match != nullptr ? *match : part.at(column.name);
-      const std::size_t rows = std::ranges::max_element(part.variables, {}, &Variable::rank)->rows();
+      const std::size_t rows = rows_of(part);
       return own.rank() == 0 ? take_evenly(own.reshaped({"row"}, {1}), 0, 0, rows, 0) : own.reshaped({"row"}, {rows});
     }));
   }
@@ -64,9 +76,9 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
 }  // namespace
 
 Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& report) {
-  if (std::ranges::all_of(parts, is_table) && parts[0].find("1") == nullptr) return stack_tables(parts, names);
+  if (are_tables(parts)) return stack_tables(parts, names);
   const Variable first = parts[0].main();
-  const std::size_t item_rank = first.rank() - (first.rank() > 0 && first.axes[0] == "frame" ? 1 : 0);
+  const std::size_t item_rank = item_rank_of(first);
   const auto frames_of = [&](const std::string& suffix) {
     return joined(parts, names, [&](const Dataset& part) {
       return as_stack(suffix.empty() ? part.main() : part.at(part.main().name + suffix), item_rank);
@@ -88,6 +100,20 @@ Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& rep
     report.note("the inputs were made under different settings, so the stack has no model; convert each one first");
     result.model.clear();
   }
+  return result;
+}
+
+Dataset stack_with_sources(const std::vector<Dataset>& parts, const Names& names, Report& report) {
+  Dataset result = stack(parts, names, report);
+  if (result.find("source") != nullptr) fail("the inputs have a variable 'source' already; use --rename");
+  const bool has_rows = are_tables(parts);
+  Names sources;
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    sources.insert(sources.end(),
+                   has_rows ? rows_of(parts[i]) : as_stack(parts[i].main(), item_rank_of(parts[0].main())).rows(),
+                   names[i]);
+  result.variables.insert(result.variables.begin(),
+                          Variable::of("source", {has_rows ? "row" : "frame"}, Array::of(sources)));
   return result;
 }
 

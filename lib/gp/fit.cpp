@@ -1,3 +1,4 @@
+#include <backsolve/core/digest.hpp>
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/table.hpp>
 #include <backsolve/gp/bound.hpp>
@@ -89,21 +90,51 @@ Trained fit_exactly(const Layout& layout, Data& data, const FitOptions& options,
   return std::move(deep.trained);
 }
 
+/// Sums of different bases would mean nothing.
+void require_agreement(const StoredModel& stored, const Dataset& table, const Team& team) {
+  Digest digest;
+  digest.add(stored.summary->inducing.points.reshaped());
+  digest.add(std::array{static_cast<double>(table_rows(table))});
+  for (const Parameter& parameter : stored.model.parameters) digest.add(std::array{parameter.value});
+  std::vector<double> marks(team.size);
+  marks[team.rank] = static_cast<double>(std::hash<std::string>()(digest.text()) >> 12U);
+  team.add_up(marks);
+  if (std::ranges::count(marks, marks[0]) != std::ssize(marks))
+    fail(
+        "the ranks differ in their fit to the sample; give them the same file, options, threads and kind of processor");
+}
+
+void add_up(Summary& summary, const Team& team) {
+  const Index size = summary.pull.size();
+  Vector all(size * size + size + 1);
+  all << summary.information.reshaped(), summary.pull, summary.rows;
+  team.add_up({all.data(), static_cast<std::size_t>(all.size())});
+  summary.information.reshaped() = all.head(size * size);
+  summary.pull = all.segment(size * size, size);
+  summary.rows = all[all.size() - 1];
+}
+
 /// One pass over the whole table.
 void absorb_table(StoredModel& stored, const Dataset& table, const Data& constraints, const Data& sample,
-                  Attributes& figures, Report& report) {
+                  const Team& team, Attributes& figures, Report& report) {
   const Layout& layout = stored.model.layout;
   Summary& summary = *stored.summary;
   summary.widen();
   const InducingBasis basis(stored.model, summary.inducing);
   if (!basis.is_valid) fail("the covariance of the inducing points is not positive definite");
+  require_agreement(stored, table, team);
   summary.absorb(stored.model, basis, constraints);
+  if (team.rank > 0) {  // what is there so far must count once
+    summary = {summary.inducing, {}, {}};
+    summary.widen();
+  }
   Layout plain = layout;
   plain.features = 0;
   for_each_slab(
       table, plain,
-      [&](const Data& slab) { summary.absorb(stored.model, basis, stored.warp ? (*stored.warp)(slab) : slab); },
-      report);
+      [&](const Data& slab) { summary.absorb(stored.model, basis, stored.warp ? (*stored.warp)(slab) : slab); }, report,
+      team);
+  add_up(summary, team);
   const Batch& best = *std::ranges::max_element(
       sample, {}, [&](const Batch& batch) { return batch.channel < layout.data_channels() ? batch.channel + 1 : 0; });
   const Index count = std::min<Index>(best.size(), 4000);
@@ -143,7 +174,7 @@ void distil(StoredModel& stored, Trained trained, const Dataset& table, const Da
   stored.summary = std::move(summary);
   Data constraints = sample;
   std::erase_if(constraints, [&](const Batch& batch) { return batch.channel < layout.data_channels(); });
-  absorb_table(stored, table, constraints, sample, figures, report);
+  absorb_table(stored, table, constraints, sample, options.team, figures, report);
 }
 
 Dataset described(const StoredModel& stored, const Attributes& figures, Report& report) {
@@ -200,6 +231,8 @@ Dataset fit(const Dataset& input, const FitOptions& options, Report& report) {
   const bool is_too_large =
       sample.population > most_exact_rows || !fits_in_memory(12 * square(static_cast<double>(sample.population)));
   const bool is_exact = options.exact || (options.inducing == 0 && !is_too_large);
+  if (is_exact && options.team.size > 1)
+    fail_usage("exact inference runs in one process; add --inducing, or leave out --mpi");
   if (!is_exact && options.inducing == 0)
     report.note(
         "{} rows are too many for exact inference, so the process is parametric; --inducing or --exact overrides that",
@@ -250,7 +283,7 @@ Dataset update(StoredModel stored, const Dataset& input, const FitOptions& optio
   if (const Data strange = beyond_reach(stored.model, inducing, sample); !strange.empty())
     add_inducing_points(stored.model, strange, most, 0.01, Random(options.search.seed, "inducing"), inducing);
   Attributes figures;
-  absorb_table(stored, table, {}, sample, figures, report);
+  absorb_table(stored, table, {}, sample, options.team, figures, report);
   if (const double error = figures.required_number("leave_one_out_error");
       error > 3 * stored.usual_error && error > 0.01 * spread_of(sample.back().values))
     report.doubt(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <backsolve/core/team.hpp>
 #include <backsolve/gp/columns.hpp>
 #include <backsolve/gp/stored_model.hpp>
 
@@ -13,6 +14,7 @@ struct FitOptions {
   std::size_t inducing = 0;   ///< The most points for each process; 0 leaves the choice of method to the size.
   bool exact = false;
   std::size_t points = 0;  ///< Where an equation without a forcing is enforced.
+  Team team;               ///< Its ranks share the rows of a parametric process, and all get the model.
 };
 
 /// The trained model of a table or a grid.

@@ -45,14 +45,17 @@ Batch all_rows(const Dataset& table, const Variable& column, const std::string& 
 }  // namespace
 
 std::size_t for_each_slab(const Dataset& table, const Layout& layout, const std::function<void(const Data&)>& visit,
-                          Report& report) {
+                          Report& report, const Team& team) {
   const std::size_t rows = table_rows(table);
   const std::size_t width = layout.inputs.size() + layout.known.size();
   const std::size_t step = std::max<std::size_t>(4096, 4 * slab_bytes / sizeof(double) / (width + 4));
   const LinearSystem system(layout);
   std::size_t incomplete = 0;
-  for (std::size_t first = 0; first < rows; first += step) {
-    const std::size_t count = std::min(step, rows - first);
+  for (std::size_t start = 0; start < rows; start += team.size * step) {
+    const std::size_t shared = std::min(team.size * step, rows - start);
+    const std::size_t first = start + shared * team.rank / team.size;
+    const std::size_t count = start + shared * (team.rank + 1) / team.size - first;
+    if (count == 0) continue;
     Matrix points(count, width);
     for (std::size_t d = 0; d < width; ++d) {
       const bool is_input = d < layout.inputs.size();

@@ -12,7 +12,7 @@
 namespace backsolve::learned {
 namespace {
 
-constexpr std::size_t vectors_together = 256;
+constexpr std::size_t vectors_together = 300;
 
 /// Judges the results of a run by how well each explains its data. Any thread may add to it.
 class Verdict {

@@ -60,23 +60,24 @@ class Downhill {
     taps_ = {1, {network.problem.is_signals() ? 1 : side, side}};
     pace_ = 0.3 / static_cast<double>(taps_.size());
     bias_ = h.adjoint(h.data());
-    if (learns_) added_bias_ = correlate(bias_, pass.filled("input", taps_, pace_, 0));
+    if (learns_) bias_ = bias_ + correlate(bias_, pass.filled("input", taps_, pace_, 0));
   }
 
-  [[nodiscard]] Tensor at(const Tensor& f, std::size_t layer) const {
-    if (layer == 0) return added_bias_.empty() ? bias_ : bias_ + added_bias_;
+  /// W₀g, and G f.
+  [[nodiscard]] const Tensor& bias() const { return bias_; }
+  [[nodiscard]] Tensor normal(const Tensor& f, std::size_t layer) const {
     const std::string name = is_free_ ? fmt::format("normal_{}", layer) : "normal";
     const std::size_t size = f.layout().channels;
     // One product with a sparse f is far quicker than the two through H, unless HᵀH is much the larger matrix.
     if (!matrix_.empty() && (learns_ || size <= std::min<std::size_t>(4096, 4 * matrix_.layout().pixels()))) {
-      return bias_ - product(f, pass_.weight(name, Layout::matrix(size, size), pace_, [&] {
-               Tensor normal(Layout::matrix(size, size));
-               numeric::multiply(matrix_.matrix().transposed(), matrix_.matrix(), normal.matrix());
-               return normal;
-             }));
+      return product(f, pass_.weight(name, Layout::matrix(size, size), pace_, [&] {
+        Tensor normal(Layout::matrix(size, size));
+        numeric::multiply(matrix_.matrix().transposed(), matrix_.matrix(), normal.matrix());
+        return normal;
+      }));
     }
-    const Tensor plain = h_.adjoint(h_.residual(f));
-    return learns_ ? plain + added_bias_ - correlate(f, pass_.filled(name, taps_, pace_, 0)) : plain;
+    const Tensor plain = h_.adjoint(h_.apply(f));
+    return learns_ ? plain + correlate(f, pass_.filled(name, taps_, pace_, 0)) : plain;
   }
 
  private:
@@ -86,7 +87,7 @@ class Downhill {
   bool learns_;
   bool is_free_;
   Tensor bias_;
-  Tensor added_bias_;
+
   Layout taps_;
   double pace_;
 };
@@ -110,8 +111,13 @@ Tensor ista_layers(Pass& pass, const Network& network, const Tensor& g) {
   for (std::size_t k = 0; k < layers; ++k) {
     const Tensor y = momenta && k > 0 ? extrapolate(f, last, (*momenta)[k]) : f;
 
-    last = std::exchange(
-        f, soft_threshold(add_product(y, steps[k], downhill.at(y, k)), thresholds[k], network.problem.is_non_negative));
+    const auto descend = [lowest = network.problem.is_non_negative ? 1e30F : 0.0F](auto from, auto step, auto bias,
+                                                                                   auto normal, auto threshold) {
+      const auto v = from + step * (bias - normal);
+      return v - smaller(larger(v, -threshold - lowest), threshold);
+    };
+    last =
+        std::exchange(f, map(descend, y, steps[k], downhill.bias(), k == 0 ? y : downhill.normal(y, k), thresholds[k]));
   }
   return h.result(f);
 }

@@ -59,8 +59,8 @@ Tensor UnrolledOperator::safe_step() const {
   });
 }
 
-Tensor UnrolledOperator::residual(const Tensor& f) const {
-  return data_ - (imaging_ != nullptr ? through(*imaging_->forward, f) : product(f, matrix_, true));
+Tensor UnrolledOperator::apply(const Tensor& f) const {
+  return imaging_ != nullptr ? through(*imaging_->forward, f) : product(f, matrix_, true);
 }
 
 Tensor UnrolledOperator::adjoint(const Tensor& residual) const {

@@ -20,8 +20,9 @@ class UnrolledOperator {
   [[nodiscard]] Tensor safe_step() const;
 
   [[nodiscard]] const Tensor& data() const { return data_; }
-  /// g − H f, and Hᵀ of such a residual.
-  [[nodiscard]] Tensor residual(const Tensor& f) const;
+  /// H f, g − H f, and Hᵀ of such a residual.
+  [[nodiscard]] Tensor apply(const Tensor& f) const;
+  [[nodiscard]] Tensor residual(const Tensor& f) const { return data_ - apply(f); }
   [[nodiscard]] Tensor adjoint(const Tensor& residual) const;
 
   // With `in_waves` only.

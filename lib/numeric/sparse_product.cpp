@@ -4,8 +4,11 @@
 #include <backsolve/numeric/sparse_product.hpp>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
+#include <utility>
 
 namespace backsolve::numeric {
 namespace {
@@ -25,30 +28,70 @@ bool is_sparse(MatrixView<const float> a) {
   return static_cast<double>(present) < most_density * static_cast<double>(seen);
 }
 
-struct Entry {
-  float value;
-  std::uint32_t offset;  // of its row in the block
+/// For each set of eight flags, the positions of those that are raised, a byte each, and their number.
+struct Raised {
+  std::uint64_t positions = 0;
+  std::size_t count = 0;
+};
+constexpr auto raised = [] {
+  std::array<Raised, 256> table{};
+  for (std::size_t flags = 0; flags < table.size(); ++flags) {
+    for (std::uint64_t bit = 0; bit < 8; ++bit) {
+      if (((flags >> bit) & 1U) != 0) table[flags].positions |= bit << (8 * table[flags].count++);
+    }
+  }
+  return table;
+}();
+static_assert(std::endian::native == std::endian::little);
+
+/// The columns in which each row of a block of a is not zero.
+struct Pattern {
+  explicit Pattern(std::size_t rows) : columns(rows * block_rows + 8), ends(rows) {}
+
+  void find(MatrixView<const float> a) {
+    with_widest_vectors([&, out = columns.data(), length = a.columns](auto /*width*/) {
+      constexpr std::uint64_t ones = 0x0101010101010101;
+      std::array<std::uint8_t, block_rows> flags{};
+      for (std::size_t i = 0, count = 0; i < a.rows; ends[i++] = count) {
+        const float* row = a.data + i * a.stride;
+        for (std::size_t j = 0; j < length; ++j) flags[j] = row[j] != 0 ? 1 : 0;
+        for (std::size_t j = 0; j < length; j += 8) {
+          std::uint64_t word = 0;
+          std::memcpy(&word, &flags[j], 8);
+          const Raised& own = raised[(word * 0x0102040810204080) >> 56U];
+          word = own.positions + j * ones;
+          std::memcpy(out + count, &word, 8);
+          count += own.count;
+        }
+      }
+    });
+  }
+
+  std::vector<std::uint8_t> columns;
+  std::vector<std::size_t> ends;
 };
 
-/// Adds each row's entries times the block to that row of `sums`.
-void add_block(const Entry* entries, const std::vector<std::size_t>& ends, const float* block, MatrixView<float> sums) {
+/// sums += a · block.
+void add_block(MatrixView<const float> a, const Pattern& pattern, const float* block, MatrixView<float> sums) {
   with_widest_vectors([&](auto width) {
     using P = Pack<float, decltype(width)>;
     constexpr std::size_t lanes = sizeof(P) / sizeof(float);
     constexpr std::size_t packs = block_columns / lanes;
-    const Entry* entry = entries;
-    for (std::size_t i = 0; i < ends.size(); ++i) {
+    const std::uint8_t* const columns = pattern.columns.data();
+    const std::uint8_t* entry = columns;
+    for (std::size_t i = 0; i < a.rows; ++i) {
+      const float* values = a.data + i * a.stride;
       float* out = sums.data + i * sums.stride;
       P row[packs];
 #pragma GCC unroll 16
       for (std::size_t p = 0; p < packs; ++p) load(row[p], out + p * lanes);
-      for (const Entry* end = entries + ends[i]; entry < end; ++entry) {
-        const float* factors = block + entry->offset;
+      for (const std::uint8_t* end = columns + pattern.ends[i]; entry < end; ++entry) {
+        const float* factors = block + *entry * block_columns;
 #pragma GCC unroll 16
         for (std::size_t p = 0; p < packs; ++p) {
           P factor;
           load(factor, factors + p * lanes);
-          row[p] += entry->value * factor;
+          row[p] += values[*entry] * factor;
         }
       }
 #pragma GCC unroll 16
@@ -66,24 +109,21 @@ bool multiply_sparse(MatrixView<const float> a, MatrixView<const float> b, Matri
   const std::size_t whole = c.columns / block_columns * block_columns;
   Buffer<float> last(c.rows * block_columns);
   Buffer<float> block(block_rows * block_columns);
-  std::vector<Entry> entries(a.rows * block_rows + 1);
-  std::vector<std::size_t> ends(a.rows);
-  const std::size_t along = a.by_columns ? a.stride : 1;
+  Pattern pattern(a.rows);
+  Buffer<float> by_rows(a.by_columns ? a.rows * a.columns : 0);
+  if (a.by_columns) {
+    const MatrixView<float> copy{by_rows.data(), a.rows, a.columns};
+    copy_by_rows(std::exchange(a, copy), copy);
+  }
   const std::size_t blocks = (b.rows + block_rows - 1) / block_rows;
   for (std::size_t k = 0; k < blocks; ++k) {
     const std::size_t first = k * b.rows / blocks;
     const std::size_t height = (k + 1) * b.rows / blocks - first;
-    for (std::size_t i = 0, count = 0; i < a.rows; ends[i++] = count) {
-      const float* value = &a(i, first);
-      for (std::uint32_t offset = 0; offset < height * block_columns; offset += block_columns, value += along) {
-        entries[count] = {*value, offset};
-        count += std::bit_cast<std::uint32_t>(*value) << 1U != 0 ? 1 : 0;
-      }
-    }
+    pattern.find(a.block(0, first, a.rows, height));
     for (std::size_t j = 0; j < c.columns; j += block_columns) {
       const std::size_t length = std::min(block_columns, c.columns - j);
       copy_by_rows(b.block(first, j, height, length), {block.data(), height, length, block_columns});
-      add_block(entries.data(), ends, block.data(),
+      add_block(a.block(0, first, a.rows, height), pattern, block.data(),
                 j < whole ? c.block(0, j, c.rows, length) : MatrixView<float>{last.data(), c.rows, block_columns});
     }
   }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What every workflow starts with. Each takes a folder (default: the present one), makes its data there, prints its
-# result beside the truth, and leaves a figure of its own name.
+# result beside the truth, and leaves a figure of its own name. NOISE adds so many per cent to the talk's clean snapshots.
 set -euo pipefail
 PATH=${BACKSOLVE_BIN:+$BACKSOLVE_BIN:}$PATH
 export LC_ALL=C

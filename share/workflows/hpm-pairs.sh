@@ -7,7 +7,7 @@
 pair() {
   local name=$1 times=$2 points=$3 equation=$4 scheme
   shift 4
-  pde-solve -q -f "$problems/$name.pde" --grid "t=$times" | field-convert -q --sample "$points" --sample-by t -o "$name.csv"
+  pde-solve -q -f "$problems/$name.pde" --grid "t=$times" | field-convert -q --noise "${NOISE:-0}%" --sample "$points" --sample-by t -o "$name.csv"
   for scheme in backward-euler midpoint flow; do
     hpm-identify -q "$name.csv" -e "$equation" --scheme $scheme --smooth -o "$name.h5"
     against "$name, $scheme" "$name.h5" "$@"

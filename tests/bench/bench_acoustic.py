@@ -22,7 +22,7 @@ def record(name, microphones, seconds):
     shell(f"arrayforward --mics spiral:{microphones}:1 {sources} --noise 60 --duration {seconds} -o {name}")
 
 
-def acoular_maps(name, method, step, lines, steering="true level", **options):
+def acoular_maps(name, method, step, lines, /, steering="true level", **options):
     with h5py.File(name) as file:
         positions = file["model/array/position"][:].T
     spectra = acoular.PowerSpectra(

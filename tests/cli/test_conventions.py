@@ -31,7 +31,7 @@ def test_every_example_runs(run):
     run(
         "set -e; field-synth --size 96x64 -o scene.tif; field-convert scene.tif -o export.csv;"
         "field-synth --kind spikes --size 32x32 | field-convert --noise 0.01 -o g.tif;"
-        "field-convert scene.tif --slice y=:5,x=:5 -o psf.tif; field-synth --kind pairs --count 2 -o pairs.h5;"
+        "field-convert scene.tif --slice y=:5,x=:5 -o psf.tif; field-synth --kind pairs --count 24 --size 32x32 -o pairs.h5;"
         "pde-solve -f burgers.pde -o burgers.h5;"
         "field-convert burgers.h5 --slice t=5:7 --sample 70 --sample-by t -o snapshots.csv;"
         "arrayforward --source z=1 --duration 0.1 -o run.h5;"
@@ -49,6 +49,7 @@ def test_every_example_runs(run):
     positions = "".join(f'<pos x="{x}" y="{y}" z="{z}"/>' for x, y, z in read("run.h5", "model/array/position"))
     Path("array.xml").write_text(f"<MicArray>{positions}</MicArray>")
     scipy.io.savemat("burgers.mat", {"usol": read("burgers.h5").T} | {name: read("burgers.h5", name) for name in "xt"})
+    scipy.io.savemat("bearing.mat", {"X105_DE_time": np.random.default_rng(0).normal(size=(48000, 1))})
     commands = [line for line in (ROOT / "README.md").read_text().splitlines() if line.split(" ")[0] in TOOLS]
     for tool in TOOLS:
         lines = run(f"{tool} --help").stdout.split("Examples:\n")[1].splitlines()

@@ -1,0 +1,47 @@
+# A tree in which nothing names its own place, and a Debian package of it.
+set_target_properties(backsolve-plot PROPERTIES EXPORT_NAME plot)
+install(TARGETS backsolve backsolve-plot EXPORT backsolve-targets DESTINATION lib INCLUDES DESTINATION include)
+install(EXPORT backsolve-targets NAMESPACE backsolve:: DESTINATION lib/cmake/backsolve)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(backsolve-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES share/cmake/backsolve-config.cmake share/cmake/dependencies.cmake
+              ${PROJECT_BINARY_DIR}/backsolve-config-version.cmake DESTINATION lib/cmake/backsolve)
+install(DIRECTORY lib/ DESTINATION include/backsolve FILES_MATCHING PATTERN *.hpp)
+
+install(DIRECTORY man/ DESTINATION share/man)
+install(DIRECTORY share/make share/problems share/slurm share/workflows DESTINATION share/backsolve USE_SOURCE_PERMISSIONS)
+install(PROGRAMS share/demo.sh DESTINATION share/backsolve)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/backsolve)
+install(FILES share/modules/backsolve.lua DESTINATION share/modulefiles/backsolve RENAME ${PROJECT_VERSION}.lua)
+# Make looks for what it is to include in /usr/include and /usr/local/include.
+file(CREATE_LINK ../share/backsolve/make/backsolve.mk ${PROJECT_BINARY_DIR}/backsolve.mk SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/backsolve.mk DESTINATION include)
+
+set(completions ${PROJECT_BINARY_DIR}/completions)
+file(MAKE_DIRECTORY ${completions}/bash ${completions}/zsh)
+foreach(tool ${tool_names})
+  install(TARGETS ${tool} DESTINATION bin)
+  add_custom_command(TARGET ${tool} POST_BUILD COMMAND ${tool} --completion bash > ${completions}/bash/${tool}
+                     COMMAND ${tool} --completion zsh > ${completions}/zsh/_${tool})
+endforeach()
+install(DIRECTORY ${completions}/bash/ DESTINATION share/bash-completion/completions)
+install(DIRECTORY ${completions}/zsh/ DESTINATION share/zsh/site-functions)
+if(TARGET backsolve-mpi)
+  install(TARGETS backsolve-mpi DESTINATION lib/backsolve COMPONENT mpi)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Backsolve developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "tools that go from measurements back to their causes")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Infrared pictures to true temperatures, microphone recordings to source maps, and\nnoisy data to the coefficients and solutions of equations, with error bars.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0-openmp, fonts-dejavu-core")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "make")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libeigen3-dev, libfmt-dev, libopenblas-openmp-dev, libfftw3-dev, libhdf5-dev, libaec-dev, zlib1g-dev, libmatio-dev, libtiff-dev, libpng-dev, libsndfile1-dev, libpugixml-dev, libcairo2-dev, libnlopt-dev, libturbojpeg0-dev, libexif-dev")
+set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
+set(CPACK_STRIP_FILES ON)
+# Each cluster has its own MPI, so the package has none.
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};backsolve;Unspecified;/")
+include(CPack)
