@@ -37,7 +37,7 @@ define bs_files_in
 $(if $(word 2,$1),$(error make cannot handle the space in the folder '$1'; link to it under another name))\
 $(if $(wildcard $1/.),,$(error there is no folder '$1'))\
 $(call bs_refuse,$(shell cd ./$(call bs_quote,$1) 2>/dev/null || cd $(call bs_quote,$1); find -L . -maxdepth 1 -type f ! -name '.*' -name $(bs_unfit) -printf "'%f'\n"))\
-$(filter-out $(patsubst %/,%,$(wildcard $1/*/)),$(sort $(wildcard $1/*)))
+$(filter-out $(patsubst %/.,%,$(wildcard $1/*/.)),$(sort $(wildcard $1/*)))
 endef
 bs_refuse = $(if $1,$(error make cannot handle the name of $1; rename it or link to it, without spaces or any of : ; = % $$ $(bs_hash) \ | * ? brackets))
 
@@ -68,7 +68,7 @@ backsolve-always:
 
 # A step's stamp holds its command. It changes when that does, or a file that the command names.
 bs_comma := ,
-bs_named_in = $(filter-out $(patsubst %/,%,$(wildcard $(addsuffix /,$1))),$(wildcard $1))
+bs_named_in = $(filter-out $(patsubst %/.,%,$(wildcard $(addsuffix /.,$1))),$(wildcard $1))
 bs_words_of = $(filter-out -% |,$(subst :, ,$(subst =, ,$(subst $(bs_comma), ,$(subst ",,$(subst ',,$1))))))
 define bs_stamp
 $(RESULTS)/options/$1: $$(call bs_named_in,$$(call bs_words_of,$$(call bs_$1)))
@@ -134,7 +134,7 @@ $(if $(bs_pictures),$(eval $(call bs_chain,bs_pictures,temperatures,spots,pictur
 
 # The inputs that lack a result, each with the last message of the step that failed.
 missing: backsolve-options
-	$(file >$(RESULTS)/missing.list)$(foreach input,$(bs_lacking),$(file >>$(RESULTS)/missing.list,$(input)))\
+	$(file >$(RESULTS)/missing.list)$(foreach input,$(bs_lacking),$(file >>$(RESULTS)/missing.list,$(input)))
 	@cd $(call bs_path,$(RESULTS)) && while IFS= read -r input; do \
 	  log=$$(ls -t logs/"$${input##*/}".*.log 2>/dev/null | head -n 1); \
 	  printf '%s\t%s\n' "$$input" "$$(grep -v 'standard input: is empty' "$$log" 2>/dev/null | tail -n 1 | grep . || echo not finished)"; \

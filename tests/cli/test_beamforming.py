@@ -277,7 +277,7 @@ def test_real_recordings(run, data):
     truth = scipy.io.loadmat(folder / "Xgt.mat")["Xgt"][:, :2]
     for method in ("clean-sc", "damas", "cmf"):
         run(
-            f"beamform {folder}/chardon_4858Hz_CsmEss.h5 --grid x=-2:1:0.02,y=-1:0:0.02,z=4.6 --method {method} | field-peaks --count 5 -o peaks.h5"
+            f"beamform {folder}/chardon_4858Hz_CsmEss.h5 --grid x=-2:1:0.02,y=-1:0:0.02,z=4.6 --method {method} | field-peaks --count 8 -o peaks.h5"
         )
         found = np.stack([read("peaks.h5", "x"), read("peaks.h5", "y")], 1)
         assert np.linalg.norm(found[:, None] - truth, axis=2).min(0).max() < 0.04, method

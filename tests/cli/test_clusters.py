@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 import pytest
 import slurm
 from conftest import BIN, ROOT
@@ -202,7 +203,9 @@ def commands_of(page):
 )
 def test_the_manual_s_commands_run(run, request, page):
     y, x = np.mgrid[:48, :64]
-    Path("photo.jpg").write_bytes(flir_jpeg(20 + 40 * np.exp(-((x - 30) ** 2 + (y - 20) ** 2) / 50)))
+    PIL.Image.new("RGB", (64, 48), "grey").save("visible.jpg")
+    scene = 20 + 40 * np.exp(-((x - 30) ** 2 + (y - 20) ** 2) / 50)
+    Path("photo.jpg").write_bytes(flir_jpeg(scene, visible=Path("visible.jpg").read_bytes()))
     write_table("train.csv", x=x[0] / 20, y=np.sin(x[0] / 10))
     left_out = []
     for command in commands_of(page):
@@ -222,9 +225,10 @@ def test_the_reproduction_sets_published_values_beside_ours(run):
     printed = run(
         f"make -f {ROOT}/share/workflows/reproduce.mk EXAMPLES='hpm-schroedinger hpm-schroedinger-noisy'"
     ).stdout
-    rows = re.findall(r"^(\S+) +(\S+) +Schroedinger: . = (\S+)", printed, re.M)
+    rows = re.findall(r"^(\S+) +(\S+) +Schroedinger: . = (\S+) \+- (\S+),", printed, re.M)
     assert [row[1] for row in rows] == ["0.506", "0.995", "0.476", "0.999"]
-    np.testing.assert_allclose([float(row[2]) for row in rows], [0.5, 1, 0.5, 1], rtol=0.3)
+    estimate, std = np.array([row[2:] for row in rows], float).T
+    assert (abs(estimate - [0.5, 1, 0.5, 1]) < np.maximum(3 * std, 0.01)).all()
     assert len(list(Path("reproduction").glob("*/*.png"))) == 2
     planned = run(f"make -n -f {ROOT}/share/workflows/reproduce.mk OUT=all").stdout
     assert all(script.name in planned for script in (ROOT / "share/workflows").glob("*-*.sh"))

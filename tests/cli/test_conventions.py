@@ -31,7 +31,7 @@ def test_every_example_runs(run):
     run(
         "set -e; field-synth --size 96x64 -o scene.tif; field-convert scene.tif -o export.csv;"
         "field-synth --kind spikes --size 32x32 | field-convert --noise 0.01 -o g.tif;"
-        "field-convert scene.tif --slice y=:5,x=:5 -o psf.tif; field-synth --kind pairs --count 24 --size 32x32 -o pairs.h5;"
+        "field-convert scene.tif --slice y=:5,x=:5 -o psf.tif; field-synth --kind pairs --count 200 --size 32x32 -o pairs.h5;"
         "pde-solve -f burgers.pde -o burgers.h5;"
         "field-convert burgers.h5 --slice t=5:7 --sample 70 --sample-by t -o snapshots.csv;"
         "arrayforward --source z=1 --duration 0.1 -o run.h5;"
