@@ -15,7 +15,10 @@ void declare_lines(cli::Tool& tool, acoustic::BeamformOptions& options) {
       "--bands", "octave|third|N", options.bands_per_octave, numeric::parse_bands,
       "A map for each band of 1/N octave whose centre lies within --freq, or for the band about its one frequency.");
   tool.choice<bool>("--weighting", {"z", "a"}, options.is_a_weighted, "Default: z, which is none.");
-  tool.option("--block", "SAMPLES", options.welch.block, numeric::parse_block, "Default: 1024.");
+  tool.add({"--block", "SAMPLES", "Default: 1024, or more if the lowest band needs it.", [&](const std::string& text) {
+              options.welch.block = numeric::parse_block(text);
+              options.is_block_fixed = true;
+            }});
   tool.choice<numeric::Taper>("--window", numeric::taper_names, options.welch.taper, "Default: hann.");
   tool.option("--overlap", "PERCENT%", options.welch.overlap, numeric::parse_overlap,
               "Of neighbouring blocks. Default: 50%.");
@@ -113,6 +116,7 @@ convention. Anything else has no unit, and its decibels are relative to the maxi
               "Map an ideal source at this point, in place of a recording.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
+    cli::check_channel_order(session.inputs());
     options.array = array.read(session);
     options.points = session.read_file(points, acoustic::read_points);
     acoustic::check_options(options);

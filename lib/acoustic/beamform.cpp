@@ -125,11 +125,15 @@ void check_options(const BeamformOptions& options) {
   if (!options.wants_cross_spectra && options.listening.empty()) (void)focus_of(options);
 }
 
-Dataset beamform(const std::vector<Dataset>& inputs, const BeamformOptions& options, Report& report) {
-  check_options(options);
-  if (options.lone_source) return point_spread(inputs, options, report);
-  Measurement measurement(inputs, options, report);
-  if (!options.listening.empty()) return listen(measurement, options, report);
+Dataset beamform(const std::vector<Dataset>& inputs, const BeamformOptions& given, Report& report) {
+  check_options(given);
+  if (given.lone_source)
+    return point_spread(inputs, resolving_bands(given, given.sample_rate.value_or(usual_rate), 1U << 20U), report);
+  Measurement measurement(inputs, given, report);
+  if (!given.listening.empty()) return listen(measurement, given, report);
+  const BeamformOptions options =
+      measurement.recording ? resolving_bands(given, measurement.recording->rate, measurement.recording->samples.rows())
+                            : given;
   if (measurement.recording)
     (void)options.welch.block_count(measurement.recording->samples.rows());  // fails if there is none
   const LinePlan lines(

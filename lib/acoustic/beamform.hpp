@@ -8,7 +8,7 @@ namespace backsolve::acoustic {
 /// Maps `power(frequency, y, x)` of a recording (time, channel) or of cross-spectra (frequency, channel, channel), or
 /// whatever else the options ask for. The model gains a `beamformer` stage, which for delay-and-sum has all that is
 /// needed to deconvolve them. Only a point-spread needs no input.
-Dataset beamform(const std::vector<Dataset>& inputs, const BeamformOptions& options, Report& report);
+Dataset beamform(const std::vector<Dataset>& inputs, const BeamformOptions& given, Report& report);
 
 /// Fails on options that do not go together.
 void check_options(const BeamformOptions& options);

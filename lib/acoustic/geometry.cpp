@@ -79,8 +79,8 @@ void MicrophoneArray::check_scale(double frequency) const {
   const double gap = quantile(gaps, 0.5);
   if (std::isfinite(gap) && gap > std::max(3.0, 10 * sound_speed / frequency))
     fail(
-        "neighbouring microphones are {:.3g} m apart, so the positions look like millimetres; add --mic-units mm, or "
-        "--mic-units m if they are not",
+        "neighbouring microphones are {:.3g} m apart, so the positions look like millimetres; add --mic-units with the "
+        "true unit: mm, cm or m",
         gap);
 }
 

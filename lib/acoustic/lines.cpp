@@ -97,6 +97,27 @@ std::size_t LinePlan::most_lines() const {
   return most;
 }
 
+BeamformOptions resolving_bands(BeamformOptions options, double rate, std::size_t samples) {
+  if (!options.bands_per_octave) return options;
+  // A band sums whole lines, so one of n lines is up to 1/n too wide or too narrow.
+  constexpr double ample_lines = 10;
+  constexpr double least_lines = 3;
+  const double half = std::exp2(0.5 / static_cast<double>(*options.bands_per_octave));
+  std::size_t& block = options.welch.block;
+  const auto lines_per_hertz = [&] { return (half - 1 / half) * static_cast<double>(block) / rate; };
+  if (!options.frequencies) options.frequencies = Interval{0, rate / 2};
+  double& lowest = options.frequencies->low;
+  if (lowest <= 0) lowest = std::min(ample_lines / lines_per_hertz(), options.frequencies->high);
+  if (options.slice_seconds) samples = std::min(samples, static_cast<std::size_t>(*options.slice_seconds * rate));
+  while (!options.is_block_fixed && lowest * lines_per_hertz() < 0.999 * ample_lines && 2 * block <= samples)
+    block *= 2;
+  if (lowest * lines_per_hertz() < least_lines)
+    fail("the band at {:.5g} Hz holds fewer than {} lines of a block of {} samples; start --freq at {:.0f} Hz, or {}",
+         lowest, least_lines, block, std::ceil(least_lines / lines_per_hertz()),
+         options.is_block_fixed ? "raise --block" : "map a longer time");
+  return options;
+}
+
 std::vector<double> available_lines(double rate, const BeamformOptions& options) {
   if (options.frequencies && options.frequencies->high > rate / 2)
     fail("--freq reaches {:.6g} Hz, past the Nyquist frequency of {:.6g} Hz", options.frequencies->high, rate / 2);

@@ -17,6 +17,10 @@ struct LinePlan {
   [[nodiscard]] std::size_t most_lines() const;
 };
 
+/// The options with a block that resolves the lowest band, as far as that many samples allow, or with only the bands
+/// that the block resolves if no frequencies are asked for.
+BeamformOptions resolving_bands(BeamformOptions options, double rate, std::size_t samples);
+
 /// The frequencies of the lines of a recording. Fails if the options ask for any beyond them.
 std::vector<double> available_lines(double rate, const BeamformOptions& options);
 

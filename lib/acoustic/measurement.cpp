@@ -129,6 +129,13 @@ void Measurement::inspect(const BeamformOptions& options, Report& report) {
 std::vector<double> read_calibration(const Dataset& file) {
   const Variable* column = file.find_ignoring_case("factor");
   const Variable factors = column != nullptr ? *column : file.main();
+  if (lower_case(factors.name) == "channel") fail("it has the channels' numbers, and no column called factor");
+  // A data sheet's sensitivity, in mV/Pa, is the inverse of a factor.
+  if (factors.units().empty() ? lower_case(factors.name).starts_with("sens") : !factors.units().starts_with("Pa"))
+    fail(
+        "a calibration is in pascals for each unit of the input, and '{}' seems not to be; convert it, and call it "
+        "factor",
+        printable(factors.name));
   if (factors.rank() > 1 && std::ranges::max(factors.shape) != factors.size())
     fail("a calibration is one factor for each channel, or a column called factor; this is {}",
          describe(factors.shape));

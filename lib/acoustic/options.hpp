@@ -28,6 +28,7 @@ struct BeamformOptions {
   bool is_a_weighted = false;
   std::optional<double> slice_seconds;
   numeric::WelchOptions welch;
+  bool is_block_fixed = false;  ///< Otherwise it grows until the lowest band has enough lines.
 
   Steering steering = Steering::true_level;
   bool keep_diagonal = false;

@@ -19,11 +19,11 @@ struct Interpolator {
       : length(round_up(tap_count, 16)), lead(length / 2 - 1), phases(phase_count), taps(phases * length) {
     const std::vector<double> window = numeric::window(numeric::Taper::blackman, taps.size(), true);
     for (std::size_t i = 0; i < taps.size(); ++i) {
+      const std::size_t phase = i / length;
       const double offset = static_cast<double>(i % length) - static_cast<double>(lead) -
-                            static_cast<double>(i / length) /
-                                static_cast<double>(phases);  // NOLINT(bugprone-integer-division): the phase
+                            static_cast<double>(phase) / static_cast<double>(phases);
       const double sinc = offset == 0 ? 2 * cutoff : std::sin(2 * pi * cutoff * offset) / (pi * offset);
-      taps[i] = static_cast<float>(sinc * window[((i % length + 1) * phases - i / length) % taps.size()]);
+      taps[i] = static_cast<float>(sinc * window[((i % length + 1) * phases - phase) % taps.size()]);
     }
   }
 
@@ -108,8 +108,9 @@ void focus_on(const Measurement& measurement, const Point& point, const Rotation
         for (std::size_t m = 0; m < channels; ++m) {
           const double path = array.travel(now, array.microphones[m]);
           weights[m] = static_cast<float>(to_origin / path);
-          delays[m] = static_cast<std::int32_t>((path - to_origin) * per_metre +
-                                                static_cast<double>(reach * sinc.phases) + 0.5);
+          // Never negative, so truncating rounds it, and without a call.
+          const double delay = (path - to_origin) * per_metre + static_cast<double>(reach * sinc.phases) + 0.5;
+          delays[m] = static_cast<std::int32_t>(delay);
         }
         energy = std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0F);
       }

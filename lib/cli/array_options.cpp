@@ -2,6 +2,7 @@
 #include <backsolve/core/units.hpp>
 
 #include <cmath>
+#include <cstring>
 
 namespace backsolve::cli {
 
@@ -37,6 +38,20 @@ acoustic::ArrayOptions ArrayArguments::read(Session& session) const {
   if (!file_.empty()) options.microphones = session.read_file(file_, acoustic::read_points);
   options.metres_per_unit = metres_per_unit_;
   return options;
+}
+
+void check_channel_order(const Names& files) {
+  // Outside the C locale a shell sorts without the punctuation.
+  const auto bare = [](std::string name) {
+    std::erase_if(name, [](unsigned char c) { return std::ispunct(c) != 0; });
+    return name;
+  };
+  const auto early = std::ranges::adjacent_find(files, [](const std::string& a, const std::string& b) {
+    return a.size() > b.size() && strverscmp(a.c_str(), b.c_str()) > 0;
+  });
+  if (early != files.end() && (std::ranges::is_sorted(files) || std::ranges::is_sorted(files, {}, bare)))
+    fail_usage("{} comes before {}, as a * sorts them; list the channels in their order, as in ch{{1..24}}.wav",
+               printable(early[0]), printable(early[1]));
 }
 
 Indices parse_channels(std::string_view text) {

@@ -20,6 +20,9 @@ class ArrayArguments {
   std::optional<double> air_kelvin_;
 };
 
+/// Fails if numbered files stand as a shell sorts them, with 10 before 2, which would shuffle the channels.
+void check_channel_order(const Names& files);
+
 /// `3,10:12`, from 1.
 Indices parse_channels(std::string_view text);
 

@@ -50,7 +50,9 @@ void TrainingArguments::train(Session& session) {
 std::map<double, double> parse_emissivities(std::string_view text) {
   std::map<double, double> by_label;
   for (const auto& [label, value] : split_assignments(text)) {
-    if ((by_label[parse_number(label)] = parse_share_or_zero(value)) == 0) fail("an emissivity is above 0");
+    const double emissivity = parse_share_or_zero(value);
+    if (emissivity == 0) fail("an emissivity is above 0");
+    by_label[parse_number(label)] = emissivity;
   }
   return by_label;
 }

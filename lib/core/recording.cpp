@@ -38,7 +38,13 @@ Variable samples_of(const Dataset& file, const Variable* times) {
   std::ranges::copy_if(file.variables, std::back_inserter(columns), [&](const Variable& column) {
     return &column != times && column.rank() == 1 && is_real(column.type);
   });
-  if (columns.size() < 2) return columns.empty() ? file.main() : columns[0];
+  if (columns.empty()) fail("beside its times '{}' it has no column that holds only numbers", printable(times->name));
+  if (columns.size() == 1) return columns[0];
+  for (const Variable& column : columns) {
+    if (canonical_unit(column.units()) != canonical_unit(columns[0].units()))
+      fail("its columns '{}' and '{}' differ in their units; pick one as FILE:name", printable(columns[0].name),
+           printable(column.name));
+  }
   Variable all = columns[0];
   all.axes.emplace_back("channel");
   all.shape.push_back(columns.size());

@@ -26,6 +26,7 @@ constexpr std::array units{
     Unit{"um", "m", {1e-6}, " µm "},
     Unit{"s", "s", {}, " sec second seconds "},
     Unit{"ms", "s", {1e-3}},
+    Unit{"us", "s", {1e-6}, " µs "},
     Unit{"min", "s", {60}},
     Unit{"h", "s", {3600}},
     Unit{"Hz", "Hz", {}, " hz "},

@@ -102,6 +102,7 @@ inverse::Scales matrix_scales(const Network& network, const Tensor& g, const inv
   const Vector energies = numeric::product(numeric::view(data), numeric::view(h.rotation)).colwise().squaredNorm();
   const auto samples = static_cast<double>(data.rows());
   std::vector<inverse::Pool> pools;
+  pools.reserve(static_cast<std::size_t>(energies.size()));
   for (Index i = 0; i < energies.size(); ++i) pools.push_back({1 / h.power[i], samples, energies[i]});
   if (data.cols() > energies.size())
     pools.push_back({infinity, samples * static_cast<double>(data.cols() - energies.size()),

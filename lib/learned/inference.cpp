@@ -48,7 +48,8 @@ class Verdict {
  private:
   restore::Outcome pass_over(std::size_t count) {
     restore::Outcome outcome;
-    if ((seen_ += count) != items_) return outcome;
+    seen_ += count;
+    if (seen_ != items_) return outcome;
     if (sees_scale_ && energy_ < 0.01 * static_cast<double>(items_) && unexplained_ > 0.25 * energy_)
       outcome.doubts.emplace_back(
           "the data are far smaller than those of the training, and pass for noise; check their unit");

@@ -168,6 +168,7 @@ Orders parse_orders(std::string_view text) {
 }
 
 Dataset fault_table(const Signal& signal, const Envelope& envelope, const Machine& machine, Report& report) {
+  if (!(envelope.mean > 0)) fail("it does not vary, so it tells nothing of faults; is the sensor dead?");
   const std::size_t block =
       std::min(signal.size(), static_cast<std::size_t>(signal.rate / envelope.spectrum.resolution));
   const Spectrum plain = amplitudes(signal, {block}, numeric::fast_fft_size(2 * block));

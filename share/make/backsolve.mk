@@ -51,6 +51,14 @@ ifneq ($(words $(bs_names)),$(words $(sort $(bs_names))))
 $(error two inputs have the same name, and would share their results)
 endif
 
+ifneq ($(filter $(realpath $(RESULTS)),$(realpath $(sort $(dir $(bs_recordings) $(bs_pictures))))),)
+$(error RESULTS is the folder of the inputs; choose another)
+endif
+bs_taken := $(wildcard $(addprefix $(RESULTS)/,maps sources* sound-plots temperatures spots* picture-plots missing.* logs))
+ifneq ($(if $(wildcard $(RESULTS)/options/*),,$(bs_taken)),)
+$(error these rules did not make $(bs_taken), and might replace it; set RESULTS to another folder)
+endif
+
 # The commands. They read "$$input" and write "$$output".
 bs_flags = --threads $(THREADS)
 bs_maps = beamform $(BEAMFORM) $1 "$$input"$(if $(SHARPEN_SOUND), | $(SHARPEN_SOUND) $1) -o "$$output"
@@ -66,12 +74,14 @@ bs_steps := $(if $(bs_recordings),maps sources sound-plots) $(if $(bs_pictures),
 backsolve:
 backsolve-always:
 
-# A step's stamp holds its command. It changes when that does, or a file that the command names.
+# A step's stamp holds its command. It changes when that does, or a file that the command or its --config names.
 bs_comma := ,
 bs_named_in = $(filter-out $(patsubst %/.,%,$(wildcard $(addsuffix /.,$1))),$(wildcard $1))
 bs_words_of = $(filter-out -% |,$(subst :, ,$(subst =, ,$(subst $(bs_comma), ,$(subst ",,$(subst ',,$1))))))
+bs_configs = $(wildcard $(patsubst --config=%,%,$(filter --config=%,$(subst --config ,--config=,$(strip $(subst ",,$(subst ',,$1)))))))
+bs_with_configs = $1 $(foreach config,$(call bs_configs,$1),$(file <$(config)))
 define bs_stamp
-$(RESULTS)/options/$1: $$(call bs_named_in,$$(call bs_words_of,$$(call bs_$1)))
+$(RESULTS)/options/$1: $$(call bs_named_in,$$(call bs_words_of,$$(call bs_with_configs,$$(call bs_$1))))
 	@mkdir -p $$(call bs_quote,$$(@D)) && printf '%s\n' $$(call bs_quote,$$(strip $$(call bs_$1))) >$$(call bs_quote,$$@)
 ifneq ($$(strip $$(file <$(RESULTS)/options/$1)),$$(strip $$(call bs_$1)))
 $(RESULTS)/options/$1: backsolve-always
@@ -91,10 +101,17 @@ if ! input="$$input" output="$$output" bash -o pipefail -c $(call bs_quote,$(cal
 fi
 endef
 
+# bs_replaced INPUTS,FIRST_STEP: those whose inode changed after their result was made. mv and cp -p keep the older time
+# of modification, which is all that make sees.
+bs_replaced = $(filter $(shell { find $(call bs_path,$(RESULTS)/$2) -maxdepth 1 -type f -printf 'result %T@ %f\n'; \
+  find -L $(foreach folder,$(sort $(dir $1)),$(call bs_path,$(folder))) -maxdepth 1 -type f -printf 'input %C@ %f\n'; } 2>/dev/null | \
+  awk '$$1 == "result" { made[$$3] = $$2; next } ($$3 ".h5") in made && $$2 > made[$$3 ".h5"] { print $$3 }'),$(notdir $1))
+
 # bs_chain INPUTS,FIRST_STEP,TABLE_STEP,PLOT_STEP
 bs_results = $(foreach name,$(notdir $1),$(RESULTS)/$2/$(name).$3)
 define bs_chain
 $$(foreach folder,$$(sort $$(dir $$($1))),$$(eval $$(call bs_first,$$(folder),$1,$2,$3,$4)))
+$$(call bs_results,$$(call bs_replaced,$$($1),$2),$2,h5): backsolve-always
 $$(call bs_results,$$($1),$3,h5): $(RESULTS)/$3/%.h5: $(RESULTS)/$2/%.h5 $(RESULTS)/options/$3
 	$$(call bs_run,$3)
 $$(call bs_results,$$($1),$4,png): $(RESULTS)/$4/%.png: $(RESULTS)/$2/%.h5 $(RESULTS)/options/$4

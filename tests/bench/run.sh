@@ -7,7 +7,7 @@ cd "$1/bench"
 
 grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2
 "$BACKSOLVE_BIN/deconv-ista" --version
-"$1/peers/bin/pip" list --format freeze 2>/dev/null | grep -iE '^(acoular|deepinv|deepxde|gpytorch|torch|scikit-.*|pyproximal|pysindy|smt)=' | xargs
+"$1/peers/bin/pip" list --format freeze 2>/dev/null | grep -iE '^(acoular|deepinv|deepxde|gpytorch|torch|scikit-.*|pyproximal|pysindy|pywavelets|scipy|smt)=' | xargs
 for benchmark in "$here"/bench_"${BENCH:-}"*.py; do
   echo
   PYTHONPATH=$here/../cli "$1/peers/bin/python" -B -W ignore "$benchmark"

@@ -283,6 +283,28 @@ def test_real_recordings(run, data):
         assert np.linalg.norm(found[:, None] - truth, axis=2).min(0).max() < 0.04, method
 
 
+def test_low_bands_get_a_longer_block(run, refuses):
+    run("arrayforward --mics spiral:8:1 --source z=1,level=80 --duration 20 --rate 8000 -o run.h5")
+    beamform = "beamform run.h5 --grid x=0,y=0,z=1 --bands third"
+    run(f"{beamform} --freq 63:500 -o map.h5")
+    centres = read("map.h5", "frequency")
+    np.testing.assert_allclose(centres, 1000 * 2 ** (np.arange(-12, -2) / 3))
+    expected = 80 + 10 * np.log10(centres * (2 ** (1 / 6) - 2 ** (-1 / 6)) / 4000)
+    np.testing.assert_allclose(10 * np.log10(read("map.h5").ravel() / 4e-10), expected, atol=0.7)
+    refuses(f"{beamform} --freq 63:500 --block 256", "fewer than 3 lines")
+
+
+def test_shuffled_channels_and_inverse_calibrations(run, refuses):
+    run("arrayforward --mics spiral:12:1 --source z=1 --duration 0.1 -o run.h5")
+    run("for n in {1..12}; do field-convert run.h5 --slice channel=$((n - 1)):$n -o ch$n.h5; done")
+    beamform = f"beamform {GRID} --mics run.h5 --freq 4000"
+    assert "as a * sorts them" in run(f"{beamform} ch*.h5 -o map.h5", 2).stderr
+    run(f"{beamform} ch{{1..12}}.h5 -o map.h5; {beamform} ch{{12..1}}.h5 -o map.h5")
+    for header, message in (("gain (mV/Pa)", "seems not"), ("Sensitivity", "seems not"), ("channel", "no column")):
+        Path("factors.csv").write_text(header + "\n50" * 12)
+        assert message in run(f"{beamform} run.h5 --calibration factors.csv -o map.h5", 1).stderr
+
+
 def test_options_that_make_no_sense(run, refuses):
     run("arrayforward --mics spiral:8:1 --source z=1 --duration 0.1 -o run.h5")
     beamform = f"beamform run.h5 {GRID}"

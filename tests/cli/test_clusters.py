@@ -75,6 +75,18 @@ def test_make_redoes_only_what_changed(run):
     assert "12.h5" not in Path("results/sources.csv").read_text()
 
 
+def test_make_follows_configurations_and_renamings(run):
+    recordings(run, 2, "BEAMFORM += --config b.conf")
+    run("echo 'mics = mics.h5' > b.conf; cp runs/10.h5 mics.h5; make; touch mics.h5")
+    assert len(made(run)) == 6
+    run("mv runs/11.h5 runs/10.h5")
+    assert len(made(run)) == 3
+    assert table(Path("results/sources.csv").read_text())["x"] == pytest.approx(0.11, abs=0.005)
+    run("echo mine > sources.csv")
+    assert "did not make ./sources.csv" in run("make RESULTS=.", 2).stderr
+    assert "the folder of the inputs" in run("make RESULTS=runs", 2).stderr
+
+
 def test_make_shares_the_cores(run):
     recordings(run, 1)
     for options, threads in (("", 8), ("-j 2", 4), ("-j 16", 1), ("-j", 1), ("-j 2 THREADS=3", 3)):

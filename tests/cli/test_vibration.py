@@ -176,6 +176,13 @@ def test_signals_as_people_save_them(run, refuses):
         run(f"vib-spectrum {source} -o other.h5")
         np.testing.assert_allclose(read("other.h5"), read("clean.h5"), rtol=1e-8)
     refuses("vib-spectrum bare.txt", "add --rate")
+    Path("mixed.csv").write_text(
+        "Time (us),Acc (g),Vel (mm/s)\n" + "".join(f"{100 * i},0,{i % 7}\n" for i in range(9999))
+    )
+    refuses("vib-spectrum mixed.csv", "differ in their units")
+    refuses("vib-spectrum mixed.csv:Acc --shaft 30 --orders BPFO=3.2", "does not vary")
+    Path("words.csv").write_text("time,acc\n" + "".join(f"{i},({i % 7})\n" for i in range(99)))
+    refuses("vib-spectrum words.csv", "no column that holds only numbers")
     refuses("vib-spectrum signal.h5 --block 8192", "fewer than a block")
     refuses("vib-spectrum signal.h5 --freq 10:7000", "past the Nyquist frequency")
     refuses("vib-spectrum signal.h5 --kind envelope --time 0:0.02", "the envelope of this band needs")
