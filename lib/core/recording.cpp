@@ -32,7 +32,7 @@ double rate_of(const Variable& times) {
 }
 
 /// A table's numbers beside its times, or else the main variable.
-Variable samples_of(const Dataset& file, const Variable* times) {
+Variable samples_of(const Dataset& file, const Variable* times, Names& channel_units) {
   if (times == nullptr || file.find(file.attributes.text("main")) != nullptr || !is_table(file)) return file.main();
   std::vector<Variable> columns;
   std::ranges::copy_if(file.variables, std::back_inserter(columns), [&](const Variable& column) {
@@ -40,12 +40,10 @@ Variable samples_of(const Dataset& file, const Variable* times) {
   });
   if (columns.empty()) fail("beside its times '{}' it has no column that holds only numbers", printable(times->name));
   if (columns.size() == 1) return columns[0];
-  for (const Variable& column : columns) {
-    if (canonical_unit(column.units()) != canonical_unit(columns[0].units()))
-      fail("its columns '{}' and '{}' differ in their units; pick one as FILE:name", printable(columns[0].name),
-           printable(column.name));
-  }
   Variable all = columns[0];
+  for (const Variable& column : columns) channel_units.push_back(canonical_unit(column.units()));
+  if (std::ranges::count(channel_units, channel_units[0]) == std::ssize(channel_units)) channel_units.clear();
+  if (!channel_units.empty()) all.attributes.erase("units");
   all.axes.emplace_back("channel");
   all.shape.push_back(columns.size());
   all.type = Type::float64;
@@ -62,7 +60,8 @@ Variable samples_of(const Dataset& file, const Variable* times) {
 
 Recording Recording::of(const Dataset& file, std::optional<double> stated_rate) {
   const Variable* times = times_of(file);
-  Variable samples = samples_of(file, times);
+  Names channel_units;
+  Variable samples = samples_of(file, times, channel_units);
   if (!is_real(samples.type) || samples.rank() == 0 || samples.rank() > 2 || samples.size() == 0)
     fail("'{}' is {} of {}, not a recording (time, channel)", printable(samples.name), describe(samples.shape),
          type_name(samples.type));
@@ -77,7 +76,7 @@ Recording Recording::of(const Dataset& file, std::optional<double> stated_rate) 
     fail("'{}' has no attribute sample_freq, and no times; add --rate", printable(samples.name));
   if (samples.rank() == 1) samples = samples.reshaped({}, {samples.rows(), 1});
   samples.axes = {"time", "channel"};
-  return {samples, *stated_rate};
+  return {samples, *stated_rate, 0, channel_units};
 }
 
 Recording Recording::within(Interval seconds) const {
@@ -87,7 +86,7 @@ Recording Recording::within(Interval seconds) const {
   };
   const std::size_t first = row(seconds.low);
   if (row(seconds.high) <= first) fail("--time holds none of its {:.6g} s", rows / rate);
-  Recording part{samples, rate, start + static_cast<double>(first) / rate};
+  Recording part{samples, rate, start + static_cast<double>(first) / rate, channel_units};
   part.samples.shape[0] = row(seconds.high) - first;
   part.samples.reader = [whole = samples, first](std::size_t from, std::size_t count) {
     return whole.read(first + from, count);

@@ -9,7 +9,8 @@ namespace backsolve {
 struct Recording {
   Variable samples;
   double rate = 0;
-  double start = 0;  ///< The time of the first sample, from the start of the file.
+  double start = 0;       ///< The time of the first sample, from the start of the file.
+  Names channel_units{};  ///< Only where a table's columns differ in them; the samples then have none.
 
   /// The main variable, or the columns of a table beside its times. The rate is the stated one, else the attribute
   /// `sample_freq`, else that of the times. A single row, or fewer rows than columns, is taken as (channel, time).

@@ -122,10 +122,10 @@ Tensor dense_network(Pass& pass, const Network& network, const Tensor& x) {
                    pass.filled("start_error", {}, 0, error / 4);
   }
   const bool is_residual = design.structure == Structure::residual;
-  Tensor hidden = x;
+  Tensor f = x;
   for (std::size_t layer = 0; layer < design.layers; ++layer) {
     const std::string name = fmt::format("layer_{}", layer);
-    hidden = carrying_layer(pass, name, hidden, 2 * size + design.width, size, std::identity());
+    Tensor hidden = carrying_layer(pass, name, f, 2 * size + design.width, size, std::identity());
     hidden = rectify(biased(pass, name, hidden, is_residual ? -error : 0, error));
     hidden =
         is_residual
@@ -133,8 +133,10 @@ Tensor dense_network(Pass& pass, const Network& network, const Tensor& x) {
                                               [](const Tensor&) {}))
             : joining_layer(pass, name + "_output", hidden, size);
     hidden = biased(pass, name + "_output", hidden, 0, error);
+    // Each residual layer has its own skip: fed only the zeros that the one before starts with, it could never learn.
+    f = is_residual ? f - hidden : hidden;
   }
-  return is_residual ? x - hidden : hidden;
+  return f;
 }
 
 Tensor convolutional_stack(Pass& pass, const Network& network, const Tensor& g) {

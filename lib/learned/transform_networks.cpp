@@ -66,9 +66,10 @@ Tensor wavelet_network(nn::Pass& pass, const Network& network, const Tensor& sta
       const Tensor coefficients = through(filter, start);
       const Tensor threshold = pass.weight(name + "_threshold", {}, pace_of_logarithms, [&] {
         // At coarse levels most coefficients are signal, while the share of noise halves with each level.
-        return nn::number(std::log(
-            std::min(robust_spread(coefficients), network.problem.noise * std::exp2(1.0 - static_cast<double>(level))) +
-            1e-9));
+        // A small picture has room for few filters, and so mostly zeros, which have no spread.
+        const double spread = robust_spread(coefficients);
+        const double of_noise = network.problem.noise * std::exp2(1.0 - static_cast<double>(level));
+        return nn::number(std::log((spread > 0 ? std::min(spread, of_noise) : of_noise) + 1e-9));
       });
       const Tensor kept =
           firm_threshold(coefficients, exponential(threshold),

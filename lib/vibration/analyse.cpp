@@ -77,6 +77,12 @@ Dataset analyse(const Dataset& input, const Options& options, Report& report) {
   const std::size_t channels = samples.shape[1];
   if (options.channel > channels)
     fail("--channel is {}, and it has {}", *options.channel, counted(channels, "channel"));
+  std::string units = samples.units();
+  if (!recording.channel_units.empty()) {
+    if (!options.channel)
+      fail("its columns differ in their units; pick one with --channel, counting from 1 without the times");
+    units = recording.channel_units[*options.channel - 1];
+  }
   if (samples.rows() < 8) fail("it has {}, and a spectrum needs at least 8", counted(samples.rows(), "sample"));
 
   constexpr std::array analyses{density_spectrum, amplitude_spectrum, band_spectrum, spectrogram,       scalogram,
@@ -90,8 +96,8 @@ Dataset analyse(const Dataset& input, const Options& options, Report& report) {
         (channels == 1 ? samples : take_evenly(samples, 1, number - 1, 1)).reshaped({"time"}, {samples.rows()});
     Report notes;
     results.push_back(analyses.at(static_cast<std::size_t>(kind_of(options)))(
-        {checked_finite(own), recording.rate, recording.start, options.units.empty() ? samples.units() : options.units},
-        options, notes));
+        {checked_finite(own), recording.rate, recording.start, options.units.empty() ? units : options.units}, options,
+        notes));
     numbers.push_back(static_cast<double>(number));
     if (!notes.status().empty()) report.doubt(notes.status());
     // Only the envelope's findings differ between channels.

@@ -149,7 +149,7 @@ def time_domain():
     theirs, _ = best_time(moving, 1)
     for label, lines in (("a third at 4 kHz", (72, 90)), ("up to 20 kHz", (20, 400))):
         ours = product_time(f"{our_command('fan.h5', 0.025, lines)} --rpm 1200 --sum -o maps.h5", 2)
-        show(f"turning: 0.5 s, 41 x 41, {label}", "Acoular", ours, theirs, 5, 0)
+        show(f"turning: 0.5 s, 41 x 41, {label}", "Acoular", ours, theirs, 5)
 
 
 def memory():

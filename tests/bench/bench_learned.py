@@ -123,7 +123,7 @@ def lista_race(matrix):
             shell(f"{command} && net-apply -q --model raced.h5 few.h5 -o ours.h5")
             if decibels(load("ours.h5"), test_f) <= target:
                 break
-        show(f"LISTA to {target:.1f} dB: {label}", "PyTorch", product_time(command, 1), theirs, 10, 0)
+        show(f"LISTA to {target:.1f} dB: {label}", "PyTorch", product_time(command, 1), theirs, 10)
 
 
 def lista_accuracy():
@@ -213,7 +213,7 @@ def encoder_decoder():
         )
     planes = torch.randn(8, 2, 64, 64).to(memory_format=torch.channels_last)
     theirs = their_step(EncoderDecoder().to(memory_format=torch.channels_last), planes, planes[:, :1])
-    show("  a step of 8 x 64 x 64", "PyTorch", our_step(f"net-train {SCENES} --batch 8", 400), theirs, 2, 0)
+    show("  a step of 8 x 64 x 64", "PyTorch", our_step(f"net-train {SCENES} --batch 8", 400), theirs, 2)
 
 
 def infrared_chain():

@@ -42,10 +42,11 @@ def peak_megabytes(command):
     return int(shell(f"/usr/bin/time -f %M {command} 2>&1").split()[-1]) / 1024
 
 
-def show(job, peer, ours, theirs, target, difference):
+def show(job, peer, ours, theirs, target, difference=None):
     verdict = "" if theirs / ours >= target else "  SHORT"
+    agreement = "" if difference is None else f"  agree to {difference:.0e}"
     print(
         f"{job:44} {ours:7.3f} s  {peer:11} {theirs:7.3f} s  {theirs / ours:6.1f} x (target {target})"
-        f"  agree to {difference:.0e}{verdict}",
+        f"{agreement}{verdict}",
         flush=True,
     )

@@ -81,7 +81,7 @@ def test_make_follows_configurations_and_renamings(run):
     assert len(made(run)) == 6
     run("mv runs/11.h5 runs/10.h5")
     assert len(made(run)) == 3
-    assert table(Path("results/sources.csv").read_text())["x"] == pytest.approx(0.11, abs=0.005)
+    assert table(Path("results/sources.csv").read_text())["x"][0] == pytest.approx(0.11, abs=0.005)
     run("echo mine > sources.csv")
     assert "did not make ./sources.csv" in run("make RESULTS=.", 2).stderr
     assert "the folder of the inputs" in run("make RESULTS=runs", 2).stderr

@@ -180,7 +180,8 @@ def test_signals_as_people_save_them(run, refuses):
         "Time (us),Acc (g),Vel (mm/s)\n" + "".join(f"{100 * i},0,{i % 7}\n" for i in range(9999))
     )
     refuses("vib-spectrum mixed.csv", "differ in their units")
-    refuses("vib-spectrum mixed.csv:Acc --shaft 30 --orders BPFO=3.2", "does not vary")
+    assert "rms in mm/s" in run("vib-spectrum mixed.csv --channel 2 --kind statistics --format csv").stderr
+    refuses("vib-spectrum mixed.csv --channel 1 --shaft 30 --orders BPFO=3.2", "does not vary")
     Path("words.csv").write_text("time,acc\n" + "".join(f"{i},({i % 7})\n" for i in range(99)))
     refuses("vib-spectrum words.csv", "no column that holds only numbers")
     refuses("vib-spectrum signal.h5 --block 8192", "fewer than a block")

@@ -18,8 +18,9 @@ Network small_network(Structure structure, bool has_matrix) {
   problem.noise = problem.weight = 0.1;
   problem.labels = {0, 1};
   problem.emissivities = {0.9, 0.4};
-  problem.data_shape = problem.result_shape = {10, 12};
-  problem.optics = {inverse::Psf::gaussian(0.7), inverse::Boundary::unknown, 1, {10, 12}};
+  const Extent extent = structure == Structure::wavelet ? Extent{28, 30} : Extent{10, 12};  // room for the second level
+  problem.data_shape = problem.result_shape = extent.shape();
+  problem.optics = {inverse::Psf::gaussian(0.7), inverse::Boundary::unknown, 1, extent};
   if (!has_matrix) return network;
   problem.matrix = random_tensor(nn::Layout::matrix(12, 20), 9, 0.3);
   network.starting.singular = [singular = std::make_shared<Singular>(problem.matrix)]() -> const Singular& {
@@ -30,7 +31,8 @@ Network small_network(Structure structure, bool has_matrix) {
 
 double structure_error(const Network& network, const nn::ItemScore& loss) {
   const bool has_matrix = network.problem.has_matrix();
-  const nn::Layout layout = has_matrix ? nn::Layout::vectors(6, 20) : nn::Layout{2, {10, 12}};
+  const nn::Layout layout = has_matrix ? nn::Layout::vectors(6, 20)
+                                       : nn::Layout{2, {network.problem.data_shape[0], network.problem.data_shape[1]}};
   nn::Weights weights;
   nn::Pass first(weights, 0);
   const Tensor f = soft_threshold(random_tensor(layout, 1), nn::number(0.8), false);

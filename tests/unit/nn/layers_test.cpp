@@ -31,7 +31,7 @@ float at(const Tensor& x, std::size_t item, std::size_t row, std::size_t column,
 
 }  // namespace
 
-TEST_CASE("convolve: it equals the sums over its taps, at any extent") {
+TEST_CASE("convolve: it equals the sums over its taps, at any extent", "[vector]") {
   for (const Extent extent : {Extent{1, 1}, Extent{1, 9}, Extent{4, 4}, Extent{7, 5}, Extent{22, 31}}) {
     const Tensor x = random_tensor({2, extent, 16}, 1);
     const Tensor taps = random_tensor({9, {1, 16}, 48}, 2, 0.1);
@@ -60,7 +60,7 @@ TEST_CASE("unfold and correlate: they take the neighbours that they name") {
   CHECK((correlate(x, taps) - product(unfold(x, 3, 1), taps.reshaped(Layout::matrix(9, 1)))).mean_square() < 1e-12);
 }
 
-TEST_CASE("product: small, large and sparse factors give the plain sums") {
+TEST_CASE("product: small, large and sparse factors give the plain sums", "[vector]") {
   for (const auto& [rows, inner, columns] : {std::array<std::size_t, 3>{29, 32, 48}, {3, 7, 5}, {37, 250, 203}}) {
     for (const bool transposed : {false, true}) {
       const Tensor x = soft_threshold(random_tensor(Layout::vectors(rows, inner), 1), number(1.2), false);
@@ -78,7 +78,7 @@ TEST_CASE("product: small, large and sparse factors give the plain sums") {
   }
 }
 
-TEST_CASE("layers: each passes the gradient checker") {
+TEST_CASE("layers: each passes the gradient checker", "[vector]") {
   const Layout picture{2, {5, 7}, 1};
   const Layout features{3, {9, 14}, 16};
   const Layout taps{9, {1, 16}, 32};
@@ -95,9 +95,10 @@ TEST_CASE("layers: each passes the gradient checker") {
     CHECK(layer_error({rows, {3}}, [=](const Inputs& in) {
             return soft_threshold(in[0], exponential(in[1]), non_negative);
           }) < kinked);
+    // Twice the kinks, and slopes of both signs that partly cancel.
     CHECK(layer_error({rows, {3}, {}}, [=](const Inputs& in) {
             return firm_threshold(in[0], exponential(in[1]), number(1) + exponential(in[2]), non_negative);
-          }) < kinked);
+          }) < 3 * kinked);
   }
   CHECK(layer_error({features, taps},
                     [](const Inputs& in) { return convolve(in[0], convolution_kernel(in[1]), false); }) < smooth);

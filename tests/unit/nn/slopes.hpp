@@ -31,8 +31,12 @@ inline double slope_error(nn::Weights& weights, const std::function<nn::Tensor(n
     nn::Weights::Block& block = weights.blocks.at(entry.first);
     const nn::Tensor& slopes = entry.second;
     const nn::Tensor origin = block.values;
-    // Single precision cannot show a change that is this small beside the sum.
-    if (step * block.pace * std::sqrt(slopes.mean_square()) < 1e-7 * std::abs(sum)) continue;
+    // Single precision cannot show a change that is tiny beside the sum, so faint blocks get longer steps, within
+    // reason.
+    const double root_size = std::sqrt(static_cast<double>(origin.size()));
+    const double own_step =
+        std::max(step, 1e-5 * std::abs(sum) / (block.pace * std::sqrt(slopes.mean_square()) * root_size));
+    if (!(own_step < 100 * step)) continue;
     ++checked;
     const std::array directions{slopes * nn::number(block.pace / std::sqrt(slopes.mean_square() + 1e-60)),
                                 random_tensor(origin.layout(), 5, block.pace)};
@@ -45,8 +49,7 @@ inline double slope_error(nn::Weights& weights, const std::function<nn::Tensor(n
             std::inner_product(slopes.values().begin(), slopes.values().end(), directions.at(d).data(), 0.0);
       return expansion;
     };
-    const double error =
-        gradient_error(objective, Vector::Zero(2), step / std::sqrt(static_cast<double>(origin.size())));
+    const double error = gradient_error(objective, Vector::Zero(2), own_step / root_size);
     UNSCOPED_INFO(entry.first << ": " << error);
     worst = std::isnan(error) ? infinity : std::max(worst, error);
     block.values = origin;
