@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(backsolve VERSION 0.1.0 LANGUAGES CXX)
 
 option(BACKSOLVE_WERROR "Treat warnings as errors" OFF)
+option(BACKSOLVE_SANITIZE "Build with ASan and UBSan, and add the fuzzers; needs clang" OFF)
 option(BACKSOLVE_MPI "Use MPI where it is installed" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -37,6 +38,12 @@ add_compile_options(-fno-math-errno -fno-trapping-math -ffp-contract=fast -fcx-l
 # Each tool loads only the libraries that it uses.
 add_link_options(-Wl,--as-needed)
 
+if(BACKSOLVE_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -Wno-pass-failed)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.cpp)
 file(GLOB plot_sources CONFIGURE_DEPENDS lib/plot/*.cpp)
 list(REMOVE_ITEM library_sources ${plot_sources} ${PROJECT_SOURCE_DIR}/lib/mpi/plugin.cpp)
@@ -51,7 +58,7 @@ target_link_libraries(backsolve
   PUBLIC fmt::fmt Eigen3::Eigen OpenMP::OpenMP_CXX
   PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> backsolve::Exif backsolve::Fftw
           backsolve::Hdf5 backsolve::Nlopt backsolve::OpenBlas backsolve::Png backsolve::Pugixml backsolve::Sndfile
-          backsolve::Tiff backsolve::TurboJpeg ${CMAKE_DL_LIBS})
+          backsolve::Lzf backsolve::Tiff backsolve::TurboJpeg Iconv::Iconv ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 add_library(backsolve-plot STATIC ${plot_sources})
 target_link_libraries(backsolve-plot PUBLIC backsolve PRIVATE backsolve::Cairo backsolve::Png)
@@ -87,4 +94,22 @@ if(Catch2_FOUND)
   target_include_directories(unit-tests PRIVATE tests/unit)
   target_compile_options(unit-tests PRIVATE -O1)
   target_link_libraries(unit-tests PRIVATE backsolve-plot Catch2::Catch2)
+endif()
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cpp)
+add_custom_target(fuzzers)
+foreach(source ${fuzz_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz-${name} EXCLUDE_FROM_ALL ${source})
+  set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(fuzz-${name} PRIVATE backsolve-plot)
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz-${name})
+endforeach()
+if(BACKSOLVE_SANITIZE)
+  # Coverage steers the fuzzers through what reads input. In the numerical loops it would only slow them down.
+  set(readers ${library_sources} ${fuzz_sources})
+  list(FILTER readers INCLUDE REGEX
+       "/(io|equation|fuzz)/|core/(naming|number|text|grid|units)|stored_|_parser|evolution|region|slice|apply|predict|sources|faults")
+  set_property(SOURCE ${readers} APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()

@@ -5,6 +5,7 @@
 #   make test     all tests                      make man      remake man/man1 from the tools
 #   make bench    the tools beside their peers   make install  to PREFIX, under DESTDIR
 #   make reproduce  the examples of both papers  make package  a Debian package, in build
+#   make sanitize   unit tests, with ASan, UBSan make fuzz     the parsers, ten minutes each
 
 SHELL := bash
 BUILD ?= build
@@ -22,7 +23,7 @@ define configure
 	@$(within) cmake -S . -B "$(folder)" -G Ninja --log-level=WARNING $(CMAKE_OPTIONS)
 endef
 
-.PHONY: all demo test bench lint format man install package reproduce clean
+.PHONY: all demo test bench lint format man install package reproduce sanitize fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -42,6 +43,22 @@ test:
 bench: all
 	@share/setup.sh "$(folder)" build bench
 	@$(within) tests/bench/run.sh "$(folder)"
+
+# These have a build of their own, by clang.
+define sanitized
+	@share/setup.sh "$(folder)" build test sanitize
+	@$(within) CXX=$$(type -P clang++-19 || type -P clang++) cmake -S . -B "$(folder)/sanitized" -G Ninja \
+	  --log-level=WARNING -DBACKSOLVE_SANITIZE=ON -DBACKSOLVE_MPI=OFF
+	@$(within) cmake --build "$(folder)/sanitized" --target $(1)
+endef
+
+sanitize:
+	$(call sanitized,unit-tests)
+	@$(within) "$(folder)/sanitized/tests/unit-tests"
+
+fuzz:
+	$(call sanitized,fuzzers)
+	@$(within) tests/fuzz/run.sh "$(folder)/sanitized"
 
 lint:
 	$(call configure,build test lint)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for some of: build, test, lint, bench, package, cluster. It says what first.
+# Installs what is missing for some of: build, test, lint, bench, package, sanitize, cluster. It says what first.
 #
 #   share/setup.sh BUILD_FOLDER NEED...
 #
@@ -18,22 +18,25 @@ mkdir -p "$folder"
 declare -A from_apt=(
   [build]="g++ cmake ninja-build ccache libcli11-dev libeigen3-dev libfmt-dev nlohmann-json3-dev
     libopenblas-openmp-dev libfftw3-dev libhdf5-dev libaec-dev zlib1g-dev libmatio-dev libtiff-dev libpng-dev
-    libsndfile1-dev libpugixml-dev libcairo2-dev libnlopt-dev libturbojpeg0-dev libexif-dev fonts-dejavu-core"
+    libsndfile1-dev libpugixml-dev libcairo2-dev libnlopt-dev libturbojpeg0-dev libexif-dev liblzf-dev
+    hdf5-filter-plugin-blosc-serial fonts-dejavu-core"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-h5py python3-netcdf4 python3-xarray
-    python3-tifffile python3-pil python3-sklearn"
+    python3-tifffile python3-pil python3-sklearn python3-tables locales"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev shellcheck groff-base python3-venv"
   [bench]="python3-venv time"
   [package]="dpkg-dev file"
+  [sanitize]="clang-19 libclang-rt-19-dev libomp-19-dev llvm-19"
   [cluster]="slurmctld slurmd slurm-client munge mpich libmpich-dev lmod zsh"
 )
 # shellcheck disable=SC2034
 declare -A from_conda=(
   [build]="cxx-compiler cmake ninja ccache cli11 eigen fmt nlohmann_json openblas=*=*openmp* fftw hdf5=*=nompi* libmatio
-    libtiff libpng libsndfile pugixml cairo nlopt libjpeg-turbo libexif fonts-conda-forge"
-  [test]="catch2 python pytest numpy scipy h5py netcdf4 xarray tifffile pillow scikit-learn"
+    libtiff libpng libsndfile pugixml cairo nlopt libjpeg-turbo libexif liblzf libiconv zlib fonts-conda-forge"
+  [test]="catch2 python pytest numpy scipy h5py netcdf4 xarray tifffile pillow scikit-learn pytables"
   [lint]="clang-format-19 clang-tools=19 shellcheck groff python"
   [bench]="python"
   [package]="cmake"
+  [sanitize]="clangxx=19 compiler-rt=19 llvm-openmp llvm-tools=19"
   [cluster]="mpich"
 )
 

@@ -40,7 +40,7 @@ void declare_method(cli::Tool& tool, acoustic::BeamformOptions& options) {
   tool.option("--gamma", "EXPONENT", method.exponent, parse_positive, "Of functional. Default: 4.");
   tool.option("--loading", "SHARE", method.loading, parse_non_negative,
               "Of the mean autospectrum, which capon adds to the diagonal. Default: 0.1.");
-  tool.option("--sources", "N", method.sources, parse_count,
+  tool.option("--source-count", "N", method.sources, parse_count,
               "For music and orthogonal. Default: the eigenvalues that stand out in each line.");
 }
 
@@ -87,7 +87,7 @@ convention. Anything else has no unit, and its decibels are relative to the maxi
   tool.option("--grid", "x=FIRST:LAST:STEP,y=...,z=...", options.grid, parse_grid,
               "The focus points in metres, both ends included. An axis may be one value. Or azimuth and elevation in "
               "degrees, which are far away unless a range is added.");
-  tool.option("--points", "FILE", points, "Or a table of them, with x, y and z.");
+  tool.option("--focus", "FILE", points, "Or a table of them, with x, y and z.");
   array.declare(tool, "Default: the input's own.");
   declare_lines(tool, options);
   declare_method(tool, options);
@@ -96,7 +96,7 @@ convention. Anything else has no unit, and its decibels are relative to the maxi
       "--calibration", "PA_PER_UNIT|FILE", calibration,
       "Turns the input's numbers into pascals: one factor, or one for each channel in Acoular's XML or a table.");
   tool.option("--time", "START:END", options.seconds, parse_bounds, "Only these seconds. Either may be left out.");
-  tool.option("--slice", "SECONDS", options.slice_seconds, parse_positive,
+  tool.option("--every", "SECONDS", options.slice_seconds, parse_positive,
               "Maps for each stretch of this length, as power(time, frequency, y, x).");
   tool.option("--exclude", "N,FIRST:LAST,...", options.excluded, cli::parse_channels,
               "Leave out these channels, counted from 1.");

@@ -33,7 +33,9 @@ With --tolerance, the status is 4 if a difference exceeds it, or if a value is m
       if (difference.unmatched > 0) {
         session.mark_different(fmt::format("{}: {} missing in only one of the two", difference.variable,
                                            counted(difference.unmatched, "value")));
-      } else if (difference.by(metric) > *tolerance) {
+      } else if (difference.compared == 0 && differences.size() == 1) {
+        session.mark_different(difference.variable + ": neither has a value to compare");
+      } else if (difference.compared > 0 && !(difference.by(metric) <= *tolerance)) {
         session.mark_different(fmt::format("{}: the {} difference is {:.4g}, over the tolerance of {}",
                                            difference.variable, choice_name(metric, field::metric_names),
                                            difference.by(metric), *tolerance));

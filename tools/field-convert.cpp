@@ -15,6 +15,7 @@ below then apply in their order here. Those that change values apply to the main
 The forward model stays true to the data: a crop makes the blur's boundary unknown, and thinning a picture or turning it into
 a table drops what no longer holds.)",
                   .inputs = cli::Inputs::many,
+                  .keeps_axis_order = true,
                   .examples = {{"A MATLAB array, with named axes",
                                 "field-convert burgers.mat:usol --axes x,t --rename usol=u -o burgers.nc"},
                                {"Two sparse, noisy snapshots",
@@ -52,12 +53,16 @@ a table drops what no longer holds.)",
 
   return tool.run(argc, argv, [&](cli::Session& session) {
     if (!list.empty() && session.inputs() != Names{"-"}) fail_usage("takes inputs or --gather, not both");
+    for (const std::string& input : session.inputs()) session.allow_replacing(input);
+    session.protect(list);
     Names names = list.empty() ? session.inputs() : Names();
-    std::vector<Dataset> parts = list.empty() ? session.read_all() : std::vector<Dataset>();
+    std::vector<Dataset> parts;
+    for (std::size_t i = 0; i < names.size(); ++i)
+      parts.push_back(names.size() > 1 ? field::held_lightly(session.read(i)) : session.read(i));
     for (const std::string& line : list.empty() ? Names() : split_lines(io::read_text(list))) {
       if (line.empty()) continue;
       names.push_back(split(line, '\t').back());
-      parts.push_back(*session.read_file(split(line, '\t')[0], std::identity()));
+      parts.push_back(*session.read_file(split(line, '\t')[0], field::held_lightly));
     }
     if (parts.empty()) fail_usage("--gather: {} lists no input", printable(list));
     options.seed = session.seed();

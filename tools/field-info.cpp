@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
 It prints each variable with its axes, type, units and range, then the attributes, the history and the forward model.
 With another format than txt, it writes a table with a row per variable. It reads every value, so it also finds damage.)",
                   .output = cli::Output::text,
+                  .keeps_axis_order = true,
                   .examples = {{"What the camera stored", "field-info photo.jpg"},
                                {"For a script", "field-info run.h5 --format csv"}},
                   .see_also = {"field-convert(1)"}});

@@ -23,7 +23,7 @@ less those. Its area and mean are those of the pixels above half of the rise; th
                   .see_also = {"beamform(1)", "deconv-ista(1)"}});
   field::PeakOptions options;
   tool.option("--count", "N", options.count, parse_count, "The most peaks for each map. Default: 10.");
-  tool.option("--range", "DB", options.range, parse_non_negative,
+  tool.option("--range,--dynamic-range", "DB", options.range, parse_non_negative,
               "For sound, how far below each map's strongest to look. Default: 10, or 15 once deconvolved.");
   tool.option("--above", "VALUE", options.above, parse_number,
               "Only peaks above this value, in the variable's own unit.");

@@ -72,6 +72,7 @@ With --photo a map lies over a photograph, which shows through wherever the map 
       options.overlays.emplace_back(std::filesystem::path(file).stem(),
                                     session.read_file(file, as_table).value_or(Dataset{}));
     options.photo.photograph = session.read_file(backdrop, plot::as_photograph);
+    session.protect(photo);
     if (!photo.empty()) options.photo.photograph = io::read_photograph(photo);
     session.write_bytes(plot::render(plot::compose(session.read(), options, session.report()), session.format(), page));
   });

@@ -79,6 +79,7 @@ none is kept. Such a model reads files larger than memory, and takes more rows l
     if (!problem.empty()) options.columns.problem = problem.read();
     options.search.seed = session.seed();
     options.deep |= !options.hidden.empty();
+    session.allow_replacing(earlier);
     const auto earlier_model = session.read_file(earlier, gp::read_model, cli::Session::History::carried);
     const Dataset model = earlier_model ? gp::update(*earlier_model, session.read(), options, session.report())
                                         : gp::fit(session.read(), options, session.report());

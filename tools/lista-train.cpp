@@ -28,7 +28,7 @@ The result is a model for net-apply, and field-plot draws its learning curve. Th
   cli::TrainingArguments training;
   learned::TrainOptions& options = training.options;
   options.is_unrolled = true;
-  training.declare_problem(tool, "f, with a row or frame for each of g's.");
+  training.declare_problem(tool);
   tool.option("--density", "SHARE", options.density, parse_positive,
               "Of the entries of f that are not zero, in pairs that it makes. Default: 0.1, but at most a fifth of m / "
               "n; 0.005 for pictures; four sources for a map.");

@@ -32,7 +32,7 @@ The pairs need not fit into memory. The result is a model for net-apply, and fie
                   .see_also = {"net-apply(1)", "lista-train(1)", "deconv-bayes(1)", "backsolve-learned(7)"}});
   cli::TrainingArguments training;
   learned::TrainOptions& options = training.options;
-  training.declare_problem(tool, "f, with a row or frame for each of g's.");
+  training.declare_problem(tool);
   tool.option("--upsample", "N", options.upsample, parse_count,
               "f has pixels N times as fine as g's. --psf is then in those. Default: the input's own.");
   const Names structures(learned::structure_names.begin() + learned::unrolled_structures,

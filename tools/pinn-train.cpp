@@ -40,7 +40,8 @@ the data, or the data cannot determine a coefficient. SIGINT or SIGTERM ends the
   tool.option("--iterations", "N", options.iterations, parse_count, "Take at most so many steps.");
   tool.option("--tolerance", "MISFIT", options.tolerance, parse_positive,
               "Stop at this relative residual on fresh points. Default: 1e-7, or 1e-11 with --max-seconds.");
-  tool.option("--layers", "WIDTH,...", options.layers, nn::parse_widths, "The hidden layers of the fields' network.");
+  tool.option("--layers,--hidden", "WIDTH,...", options.layers, nn::parse_widths,
+              "The hidden layers of the fields' network.");
   tool.option("--function-layers", "WIDTH,...", options.function_layers, nn::parse_widths,
               "Those of each unknown function.");
   tool.option("--points", "N", options.points, parse_count, "The points at which a step enforces the equations.");

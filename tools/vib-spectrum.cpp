@@ -58,7 +58,7 @@ faults is a table of how far each line of a bearing or fan stands out, with a ve
   tool.option("--step", "SAMPLES", options.step, parse_count,
               "In each column of a scalogram. Default: for up to 4096 columns.");
   tool.option("--levels", "N", options.levels, parse_count, "Of the discrete wavelet. Default: up to 10.");
-  tool.option("--band", "LOW:HIGH", options.band, parse_interval,
+  tool.option("--envelope-band", "LOW:HIGH", options.band, parse_interval,
               "Whose envelope is taken, in hertz. Default: chosen by its kurtosis.");
   std::optional<double> rpm;
   std::vector<vibration::Orders> lines;

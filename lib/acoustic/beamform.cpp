@@ -107,14 +107,14 @@ void check_options(const BeamformOptions& options) {
   const bool shapes_maps = has_focus || method != Method::delay_and_sum || !options.regions.empty() ||
                            options.sum_lines || options.bands_per_octave || options.is_a_weighted ||
                            options.slice_seconds || options.lone_source;
-  if (!options.grid.axes.empty() && options.points) fail_usage("give --grid or --points, not both");
+  if (!options.grid.axes.empty() && options.points) fail_usage("give --grid or --focus, not both");
   if (options.sum_lines && options.bands_per_octave) fail_usage("give --sum or --bands, not both");
   if (options.wants_cross_spectra && (shapes_maps || options.rotation.turns() || !options.listening.empty()))
     fail_usage("--cross-spectra writes no maps, so the options for those do not apply");
   if (!options.listening.empty() && (shapes_maps || options.frequencies))
     fail_usage("--listen writes the whole signal and no maps, so the options for those do not apply");
   if (options.lone_source && (!options.frequencies || options.slice_seconds || options.rotation.turns()))
-    fail_usage("--point-spread needs --freq, and takes no --slice or --rpm");
+    fail_usage("--point-spread needs --freq, and takes no --every or --rpm");
   if (!options.regions.empty() && method != Method::delay_and_sum && !finds_sources(method))
     fail_usage("the maps of --method {} have no levels that add up over a --region", choice_name(method, method_names));
   if ((options.rotation.turns() || !options.listening.empty()) &&

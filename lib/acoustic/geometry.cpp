@@ -46,6 +46,7 @@ MicrophoneArray MicrophoneArray::of(const Dataset& dataset, const ArrayOptions& 
   if (!options.microphones && stage == nullptr) fail("it does not say where its microphones are; add --mics FILE");
   MicrophoneArray array{options.microphones ? *options.microphones : points_of_matrix(stage->at("position"))};
   if (array.microphones.size() > most_microphones) fail("an array may have up to {} microphones", most_microphones);
+  if (array.microphones.empty()) fail("the geometry has no microphone");
   array.has_sure_units = options.metres_per_unit.has_value();
   for (Point& point : array.microphones) {
     for (double& part : point) part *= options.metres_per_unit.value_or(1);

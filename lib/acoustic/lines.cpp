@@ -121,6 +121,7 @@ BeamformOptions resolving_bands(BeamformOptions options, double rate, std::size_
 std::vector<double> available_lines(double rate, const BeamformOptions& options) {
   if (options.frequencies && options.frequencies->high > rate / 2)
     fail("--freq reaches {:.6g} Hz, past the Nyquist frequency of {:.6g} Hz", options.frequencies->high, rate / 2);
+  require_memory(16 * static_cast<double>(options.welch.block), "--block");
   std::vector<double> all(options.welch.block / 2 + 1);
   for (std::size_t k = 0; k < all.size(); ++k)
     all[k] = static_cast<double>(k) * rate / static_cast<double>(options.welch.block);
@@ -133,7 +134,7 @@ std::vector<Recording> time_slices(const Recording& recording, const BeamformOpt
   (void)welch.block_count(rows);  // fails if there is none
   const double length = options.slice_seconds ? *options.slice_seconds * recording.rate : static_cast<double>(rows);
   if (length < static_cast<double>(welch.block) || length > static_cast<double>(rows) + 0.5)
-    fail("--slice must be from a block, {:.4g} s, to the whole recording, {:.4g} s",
+    fail("--every must be from a block, {:.4g} s, to the whole recording, {:.4g} s",
          static_cast<double>(welch.block) / recording.rate, static_cast<double>(rows) / recording.rate);
   std::vector<Recording> slices(static_cast<std::size_t>((static_cast<double>(rows) + 0.5) / length), recording);
   for (std::size_t k = 0; k < slices.size() && options.slice_seconds; ++k) {

@@ -24,7 +24,7 @@ BeamformOptions resolving_bands(BeamformOptions options, double rate, std::size_
 /// The frequencies of the lines of a recording. Fails if the options ask for any beyond them.
 std::vector<double> available_lines(double rate, const BeamformOptions& options);
 
-/// The stretches of a recording that get maps of their own; without `--slice`, the whole.
+/// The stretches of a recording that get maps of their own; without `--every`, the whole.
 std::vector<Recording> time_slices(const Recording& recording, const BeamformOptions& options, Report& report);
 
 /// The calibrated cross-spectra of the plan's lines from `first` on, in one slice. They are complex64 (line, m, n), and

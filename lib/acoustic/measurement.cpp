@@ -14,43 +14,45 @@ std::vector<T> picked(const std::vector<T>& all, const Indices& positions) {
   return some;
 }
 
-Recording side_by_side(const std::vector<Dataset>& inputs, std::optional<double> rate, Report& report) {
-  if (inputs.size() == 1) return Recording::of(inputs[0], rate);
+Recording of_one_unit(const Dataset& input, std::optional<double> rate) {
+  Recording recording = Recording::of(input, rate);
+  if (!recording.channel_units.empty())
+    fail("its channels differ in their units ({}); give them all in one", listing(recording.channel_units));
+  return recording;
+}
+
+Recording joint_recording(const std::vector<Dataset>& inputs, const BeamformOptions& options, Report& report) {
+  const std::optional<double> rate = options.sample_rate;
+  if (inputs.size() == 1) return of_one_unit(inputs[0], rate);
   std::vector<Recording> parts;
   Interval lengths = Interval::none();
-  std::size_t channels = 0;
+  std::vector<Variable> samples;
   for (const Dataset& input : inputs) {
     const Recording& part = parts.emplace_back(
-        at_place(fmt::format("input {}", parts.size() + 1), [&] { return Recording::of(input, rate); }));
+        at_place(fmt::format("input {}", parts.size() + 1), [&] { return of_one_unit(input, rate); }));
     if (part.rate != parts[0].rate || part.samples.units() != parts[0].samples.units())
       fail_usage("input {} has {:g} samples a second and the unit '{}', and the first has {:g} and '{}'", parts.size(),
                  part.rate, printable(part.samples.units()), parts[0].rate, printable(parts[0].samples.units()));
     lengths.include(static_cast<double>(part.samples.rows()));
-    channels += part.samples.shape[1];
+    samples.push_back(part.samples);
   }
   if (lengths.width() > 0)
     report.note("the inputs have {:.0f} to {:.0f} samples; they are taken to start together, and cut to the shortest",
                 lengths.low, lengths.high);
   Recording all = parts[0];
-  all.samples.shape = {static_cast<std::size_t>(lengths.low), channels};
-  all.samples.type = Type::float32;
-  all.samples.reader = [=](std::size_t first, std::size_t count) {
-    const Array by_channel(Type::float32, {channels, count});
-    std::size_t filled = 0;
-    for (const Recording& part : parts) {
-      const Array own = part.samples.read(first, count).as(Type::float32);
-      by_channel.assign(std::exchange(filled, filled + own.size()), own.shape()[1] == 1 ? own : own.transposed());
-    }
-    return by_channel.transposed();
-  };
+  all.samples = side_by_side(samples, Type::float32, {"time", "channel"});
   return all;
 }
 
 std::vector<double> frequencies_of(const Dataset& input, const Variable& spectra,
                                    const std::optional<Interval>& wanted) {
   const Variable* axis = spectra.rank() == 3 ? input.coordinate(spectra.axes[0]) : input.find("frequency");
-  if (axis != nullptr && axis->size() * square(spectra.shape.back()) == spectra.size())
-    return checked_finite(*axis).numbers();
+  if (axis != nullptr && axis->size() * square(spectra.shape.back()) == spectra.size()) {
+    std::vector<double> hertz = checked_finite(*axis).numbers();
+    if (is_known_unit(axis->units()))
+      std::ranges::transform(hertz, hertz.begin(), unit_conversion(axis->units(), "Hz"));
+    return hertz;
+  }
   if (spectra.rank() == 3 || !wanted || wanted->low != wanted->high)
     fail("the cross-spectra do not say their frequencies; for a single matrix, give its frequency with --freq");
   return {wanted->low};
@@ -71,12 +73,12 @@ Measurement::Measurement(const std::vector<Dataset>& inputs, const BeamformOptio
       fail("'{}' is {} of {}: neither a recording (time, channel) nor cross-spectra", printable(spectra.name),
            describe(spectra.shape), type_name(spectra.type));
     if (options.seconds || options.slice_seconds || options.rotation.turns() || !options.listening.empty())
-      fail("it holds cross-spectra, and --time, --slice, --rpm and --listen need a recording");
+      fail("it holds cross-spectra, and --time, --every, --rpm and --listen need a recording");
     frequencies = frequencies_of(input, spectra, options.frequencies);
     spectra = spectra.reshaped({"frequency", "channel", "other_channel"},
                                {frequencies.size(), spectra.shape.back(), spectra.shape.back()});
   } else {
-    recording = side_by_side(inputs, options.sample_rate, report);
+    recording = joint_recording(inputs, options, report);
     if (options.seconds) recording = recording->within(*options.seconds);
   }
   const Variable& data = recording ? recording->samples : spectra;

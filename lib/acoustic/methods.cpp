@@ -40,7 +40,7 @@ void MethodOptions::check() const {
   require(loop_gain.has_value(), "--loop-gain", {Method::clean_sc});
   require(exponent.has_value(), "--gamma", {Method::functional});
   require(loading.has_value(), "--loading", {Method::capon});
-  require(sources.has_value(), "--sources", {Method::music, Method::orthogonal});
+  require(sources.has_value(), "--source-count", {Method::music, Method::orthogonal});
   if (loop_gain > 1.0 || exponent.value_or(1) < 1) fail_usage("--loop-gain is at most 1, and --gamma at least 1");
 }
 
@@ -55,7 +55,7 @@ void map_lines(const Beamformer& beamformer, std::span<const Point> points, std:
   if (options.kind == Method::delay_and_sum)
     return quadratic_maps(beamformer, Role::focus, points, frequencies, matrices.values<std::complex<float>>(), maps);
   if (options.sources >= beamformer.channels())
-    fail_usage("--sources must be fewer than the {} microphones", beamformer.channels());
+    fail_usage("--source-count must be fewer than the {} microphones", beamformer.channels());
   if (finds_sources(options.kind))
     require_memory(8 * static_cast<double>(std::min(thread_count(), frequencies.size()) * beamformer.channels()) *
                        static_cast<double>(points.size()),

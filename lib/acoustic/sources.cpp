@@ -8,7 +8,8 @@ namespace backsolve::acoustic {
 Source parse_source(std::string_view text) {
   Source source;
   bool has_depth = false;
-  for (const auto& [key, value] : split_assignments(text)) {
+  for (const auto& [name, value] : split_assignments(text)) {
+    const std::string key = lower_case(name);
     const std::size_t axis = index_of(space_axes, key);
     if (axis < 3) {
       source.position.at(axis) = parse_number(value);

@@ -79,7 +79,8 @@ Values parse_config(const std::string& path, const std::vector<Option>& options)
     std::string value(trim(line.substr(std::min(equals + 1, line.size()))));
     if (value.size() > 1 && value.find_first_of("'\"") == 0 && value.back() == value[0])
       value = value.substr(1, value.size() - 2);
-    const auto option = std::ranges::find(options, name, long_name);
+    const auto option =
+        std::ranges::find_if(options, [&](const Option& each) { return contains(split(each.names, ','), name); });
     if (option == options.end()) fail_usage("{}, line {}: {}", path, number + 1, unknown_option(name, options));
     const bool is_flag = option->value.empty();
     if (is_flag && !contains({"", "true", "false"}, lower_case(value))) {

@@ -35,8 +35,15 @@ acoustic::ArrayOptions ArrayArguments::read(Session& session) const {
   acoustic::ArrayOptions options = options_;
   if (air_kelvin_ && options.sound_speed) fail_usage("give --sound-speed or --air, not both");
   if (air_kelvin_) options.sound_speed = 331.3 * std::sqrt(*air_kelvin_ / zero_celsius);
-  if (!file_.empty()) options.microphones = session.read_file(file_, acoustic::read_points);
   options.metres_per_unit = metres_per_unit_;
+  const auto read_positions = [&](Dataset table) {
+    // The option overrides the file's own unit, and is no further factor.
+    for (Variable& column : table.variables) {
+      if (metres_per_unit_) column.attributes.erase("units");
+    }
+    return acoustic::read_points(table);
+  };
+  if (!file_.empty()) options.microphones = session.read_file(file_, read_positions);
   return options;
 }
 

@@ -69,6 +69,7 @@ nn::Surroundings Checkpoints::begin(Session& session) {
     });
     surroundings.save = [this, &session](const Dataset& model) { write_checkpoint(path_, session, model); };
   }
+  session.allow_replacing(resumed_);
   surroundings.earlier =
       session.read_file(surroundings.earlier_name, std::identity(),
                         resumed_.empty() ? Session::History::passed_over : Session::History::resumed);

@@ -1,4 +1,6 @@
 #include <backsolve/cli/session.hpp>
+#include <backsolve/core/frames.hpp>
+#include <backsolve/core/take.hpp>
 #include <backsolve/io/formats.hpp>
 #include <backsolve/io/output_file.hpp>
 #include <backsolve/io/text_table.hpp>
@@ -27,6 +29,12 @@ std::string choose_format(const Settings& settings) {
     fail_usage("the result is binary, and standard output is a terminal; pipe it on, or add -o FILE.{}", format);
   }
   return format;
+}
+
+bool is_same_file(const std::string& path, const std::string& other) {
+  std::error_code absent;
+  return std::filesystem::is_regular_file(path, absent) &&
+         std::filesystem::equivalent(path, other == "-" ? "/dev/stdin" : other, absent);
 }
 
 /// A line every second on a terminal, rewritten in place; in a log, at intervals that double.
@@ -61,8 +69,21 @@ std::string Session::output_name() const {
 
 void Session::say(const std::string& line) const { fmt::print(stderr, "{}: {}\n", settings_.tool, line); }
 
+void Session::protect(const std::string& source) const {
+  const auto [path, variable] = io::split_source(source);
+  if (output() != "-" && is_same_file(output(), path) && !(variable.empty() && contains(replaceable_, source)))
+    fail_usage("{} is an input, and would be lost under the result; give -o another name", output_name());
+}
+
 Dataset Session::read_source(const std::string& source, const Naming& naming, History history) {
+  protect(source);
   Dataset dataset = io::read_dataset(source, naming);
+  if (!settings_.keeps_axis_order) {
+    const Dataset stored = std::exchange(dataset, in_picture_order(dataset));
+    for (std::size_t i = 0; i < stored.variables.size() && !inputs().empty() && source == inputs()[0]; ++i) {
+      if (stored.variables[i].axes != dataset.variables[i].axes) stored_orders_.push_back(stored.variables[i].axes);
+    }
+  }
   // In other people's files the attribute may mean anything.
   const std::string status = dataset.attributes.text("status");
   if (!status.empty() && dataset.attributes.contains("backsolve_format") && history < History::resumed)
@@ -106,7 +127,10 @@ void Session::write(Dataset dataset) {
   dataset.attributes.erase("status");
   // The input is at fault where a value cannot be computed; the output where one cannot be written.
   const std::string input = settings_.inputs.empty() ? "" : io::display_name(settings_.inputs[0]);
-  for (Variable& variable : dataset.variables) variable.blame(input);
+  for (Variable& variable : dataset.variables) {
+    for (const Names& axes : stored_orders_) variable = in_order(variable, axes);
+    variable.blame(input);
+  }
   at_place(output_name(), [&] {
     io::write_dataset(dataset, format(), output_->file(), report_);
     output_->commit();
@@ -124,8 +148,7 @@ void Session::write_also(const std::string& path, const std::string& bytes) {
   Names taken = inputs();
   taken.push_back(output());
   for (const std::string& other : taken) {
-    std::error_code absent;
-    if (path == other || std::filesystem::equivalent(path, other == "-" ? "/dev/stdin" : other, absent))
+    if (path == other || is_same_file(path, other))
       fail_usage("{} is the input or the output already; choose another name", printable(path));
   }
   at_place(io::display_name(path),

@@ -27,6 +27,7 @@ struct Settings {
   std::string format;
   Names formats;  ///< Those that the tool writes, the default first.
   bool text_on_terminal = false;
+  bool keeps_axis_order = false;
   std::size_t threads = 0;
   std::uint64_t seed = 0;
   bool quiet = false;
@@ -48,6 +49,10 @@ class Session {
   [[nodiscard]] const std::string& output() const { return settings_.output; }
   [[nodiscard]] std::string history() const;
   Report& report() { return report_; }
+
+  /// Fails if the result would replace this file, unless that was allowed: the result then holds all that the file did.
+  void protect(const std::string& source) const;
+  void allow_replacing(const std::string& source) { replaceable_.push_back(source); }
 
   /// A positional input, under `--axes` and `--rename`. Its history is carried on.
   Dataset read(std::size_t index = 0);
@@ -91,6 +96,8 @@ class Session {
   std::unique_ptr<io::OutputFile> output_;
   std::vector<std::pair<std::string, std::unique_ptr<io::OutputFile>>> further_;
   Names history_;
+  Names replaceable_;
+  std::vector<Names> stored_orders_;  // of the first input's axes, which its result gets too
   std::string difference_;
 };
 

@@ -5,6 +5,7 @@
 #include <backsolve/core/memory.hpp>
 #include <backsolve/core/parallel.hpp>
 #include <backsolve/core/simd.hpp>
+#include <backsolve/io/decoding.hpp>
 #include <backsolve/io/formats.hpp>
 
 #include <malloc.h>
@@ -144,9 +145,11 @@ int Tool::run(int argc, char** argv, const std::function<void(Session&)>& job) n
   };
   try {
     prepare_process();
+    io::Decoding::report_faults_as(declaration_.name);
     Settings settings;
     settings.tool = declaration_.name;
     settings.formats = output_formats(declaration_.output);
+    settings.keeps_axis_order = declaration_.keeps_axis_order;
     settings.text_on_terminal = declaration_.output == Output::table;
     if (declaration_.output == Output::text) std::ranges::rotate(settings.formats, settings.formats.end() - 1);
     Requests requests;

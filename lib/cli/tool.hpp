@@ -39,6 +39,8 @@ struct Declaration {
   std::string description;  ///< Paragraphs, with an empty line between them. Lines are filled.
   Inputs inputs = Inputs::one;
   Output output = Output::dataset;
+  /// Otherwise a job gets its pictures as (..., y, x), however they are stored.
+  bool keeps_axis_order = false;
   std::vector<std::pair<std::string, std::string>> examples;  ///< (what it does, command line)
   Names see_also;                                             ///< `beamform(1)`
 };

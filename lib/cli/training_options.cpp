@@ -4,8 +4,8 @@
 
 namespace backsolve::cli {
 
-void TrainingArguments::declare_problem(Tool& tool, const std::string& truth_help) {
-  tool.option("--truth", "FILE", truth_file_, truth_help);
+void TrainingArguments::declare_problem(Tool& tool) {
+  tool.option("--truth", "FILE", truth_file_, "f, with a row or frame for each of g's.");
   tool.option("--matrix", "FILE", matrix_file_, "H itself, m by n. g is then (sample, m), and f (sample, n).");
   psf_.declare(
       tool,

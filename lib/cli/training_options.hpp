@@ -10,7 +10,7 @@ namespace backsolve::cli {
 class TrainingArguments {
  public:
   /// The pairs and the operator, which come first in the help.
-  void declare_problem(Tool& tool, const std::string& truth_help);
+  void declare_problem(Tool& tool);
   void declare_training(Tool& tool);
 
   /// Reads the files into the options.

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace backsolve {
 namespace {
@@ -131,6 +132,8 @@ Array Array::reshaped(Shape shape) const {
 }
 
 Array Array::take(std::size_t axis, std::span<const std::size_t> indices) const {
+  if (std::ranges::any_of(indices, [length = shape_.at(axis)](std::size_t index) { return index >= length; }))
+    fail("an array of {} is too short for the others that belong to it", describe(shape_));
   Shape shape = shape_;
   shape[axis] = indices.size();
   Array result(type_, shape);
@@ -150,19 +153,39 @@ Array Array::take(std::size_t axis, std::span<const std::size_t> indices) const 
 }
 
 Array Array::transposed() const {
-  if (shape_.size() < 2) return *this;
-  Array result(type_, {shape_.rbegin(), shape_.rend()});
-  const std::size_t middles = element_count({shape_.begin() + 1, shape_.end() - 1});
-  const std::size_t first = shape_.front();
-  const std::size_t last = shape_.back();
-  for (std::size_t middle = 0; middle < middles; ++middle) {
-    std::size_t reversed = 0;  // the same position among the middle axes, counted in the opposite order
-    for (std::size_t axis = shape_.size() - 2, rest = middle; axis > 0; rest /= shape_[axis--]) {
-      reversed = reversed * shape_[axis] + rest % shape_[axis];
+  std::vector<std::size_t> order(shape_.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  return permuted(order);
+}
+
+Array Array::permuted(std::span<const std::size_t> order) const {
+  if (std::ranges::is_sorted(order)) return *this;
+  const std::size_t rank = order.size();
+  Shape shape(rank);
+  std::ranges::transform(order, shape.begin(), [&](std::size_t axis) { return shape_[axis]; });
+  Array result(type_, shape);
+  if (size() == 0) return result;
+  // Each axis's stride in this array and in the result. The plane of the two fastest axes is copied at once.
+  Shape from(rank, 1);
+  Shape to(rank, 1);
+  for (std::size_t i = rank - 1; i > 0; --i) {
+    from[i - 1] = from[i] * shape_[i];
+    to[order[i - 1]] = to[order[i]] * shape[i];
+  }
+  const std::size_t fastest = order.back();
+  const std::size_t columns = fastest == rank - 1 ? 1 : shape_.back();
+  for (std::size_t plane = 0; plane < size() / (shape_[fastest] * columns); ++plane) {
+    std::size_t in = 0;
+    std::size_t out = 0;
+    for (std::size_t axis = rank - 1, rest = plane; axis-- > 0;) {
+      if (axis == fastest) continue;
+      in += rest % shape_[axis] * from[axis];
+      out += rest % shape_[axis] * to[axis];
+      rest /= shape_[axis];
     }
     visit_type(type_, [&]<class T>() {
-      swap_outer_axes(values<T>().data() + middle * last, middles * last, result.values<T>().data() + reversed * first,
-                      middles * first, first, last);
+      swap_outer_axes(values<T>().data() + in, from[fastest], result.values<T>().data() + out, to.back(),
+                      shape_[fastest], columns);
     });
   }
   return result;

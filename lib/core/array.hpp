@@ -98,6 +98,8 @@ class Array {
   [[nodiscard]] Array take(std::size_t axis, std::span<const std::size_t> indices) const;
   /// The same array with its axes in reverse order: the step between row-major and column-major files.
   [[nodiscard]] Array transposed() const;
+  /// The array whose axis i is this one's `order[i]`.
+  [[nodiscard]] Array permuted(std::span<const std::size_t> order) const;
   /// Overwrites the elements from `offset` on with those of `source`, which has the same type.
   void assign(std::size_t offset, const Array& source) const;
 

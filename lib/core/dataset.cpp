@@ -1,28 +1,9 @@
 #include <backsolve/core/dataset.hpp>
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/take.hpp>
 
 namespace backsolve {
 namespace {
-
-bool is_grid_of_columns(const std::vector<Variable>& columns) {
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const Variable& column = columns[i];
-    if (column.name != std::to_string(i + 1) || column.rank() != 1 || !is_real(column.type)) return false;
-    if (column.shape != columns[0].shape) return false;
-  }
-  return columns.size() > 1;
-}
-
-Variable grid_of_columns(const std::vector<Variable>& columns) {
-  const auto reader = [columns](std::size_t first, std::size_t count) {
-    const Array by_column(Type::float64, {columns.size(), count});
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      by_column.assign(i * count, columns[i].read(first, count).as(Type::float64));
-    }
-    return by_column.transposed();
-  };
-  return {"image", {"y", "x"}, {columns[0].rows(), columns.size()}, Type::float64, columns[0].attributes, reader};
-}
 
 template <class Items, class Member>
 auto* find_named(Items& items, std::string_view name, Member member) {
@@ -48,15 +29,35 @@ const Variable& Group::at(std::string_view name) const {
   return *variable;
 }
 
-const Variable* Group::find_ignoring_case(std::string_view name) const {
+const Variable* Group::find_ignoring_case(std::string_view name, const Names& claimed) const {
   const Variable* match = find(name);
   if (match != nullptr) return match;
   for (const Variable& variable : variables) {
-    if (lower_case(variable.name) != lower_case(name)) continue;
+    if (lower_case(variable.name) != lower_case(name) || contains(claimed, variable.name)) continue;
     if (match != nullptr) fail("'{}' could be '{}' or '{}'; use --rename", name, match->name, variable.name);
     match = &variable;
   }
   return match;
+}
+
+const Variable& Group::column(std::string_view name) const {
+  const Variable* match = find_ignoring_case(name);
+  return match != nullptr ? *match : at(name);
+}
+
+const Variable* Group::spread_of(const Variable& variable) const {
+  const Variable* spread = find(std_name(variable.name));
+  for (const Variable& other : variables) {
+    if (spread == nullptr && other.name.size() == variable.name.size() + 4 && is_std_name(other.name) &&
+        find_ignoring_case(other.name.substr(0, variable.name.size())) == find(variable.name) &&
+        lower_case(other.name).starts_with(lower_case(variable.name)))
+      spread = &other;
+  }
+  return spread != nullptr && spread->shape == variable.shape ? spread : nullptr;
+}
+
+bool Group::is_spread(const Variable& variable) const {
+  return is_std_name(variable.name) && find_ignoring_case(variable.name.substr(0, variable.name.size() - 4)) != nullptr;
 }
 
 const Variable* Group::coordinate(std::string_view axis) const {
@@ -84,12 +85,15 @@ void Group::remove(std::string_view name) {
 
 Variable Dataset::main() const {
   if (const Variable* named = find(attributes.text("main"))) return *named;
-  if (is_grid_of_columns(variables)) return grid_of_columns(variables);
+  if (grid_width() > 1) {
+    Variable image = side_by_side(variables, Type::float64, {"y", "x"});
+    image.name = "image";
+    return image;
+  }
   if (variables.size() == 1) return variables[0];
   Names candidates;
   for (const Variable& variable : variables) {
-    const bool is_std = variable.name.ends_with("_std") && find(variable.name.substr(0, variable.name.size() - 4));
-    if (variable.rank() > 0 && !variable.is_coordinate() && !is_std && variable.type != Type::text) {
+    if (variable.rank() > 0 && !variable.is_coordinate() && !is_spread(variable) && variable.type != Type::text) {
       candidates.push_back(variable.name);
     }
   }
@@ -101,6 +105,15 @@ Variable Dataset::main() const {
 void Dataset::put_main(Variable variable) {
   attributes["main"] = variable.name;
   put(std::move(variable));
+}
+
+std::size_t Dataset::grid_width() const {
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    const Variable& column = variables[i];
+    if (column.name != std::to_string(i + 1) || column.rank() != 1 || !is_real(column.type)) return 0;
+    if (column.shape != variables[0].shape) return 0;
+  }
+  return variables.size();
 }
 
 const Stage* Dataset::stage(std::string_view kind) const { return find_named(model, kind, &Stage::kind); }
@@ -124,6 +137,19 @@ Dataset Dataset::derived(Variable variable) const {
   }
   result.put_main(std::move(variable));
   return result;
+}
+
+Dataset Dataset::loaded() const {
+  Dataset result = *this;
+  for (Group* group : result.groups()) {
+    for (Variable& variable : group->variables) variable.reader = Variable::of("", {}, variable.read()).reader;
+  }
+  return result;
+}
+
+void require_known_format(const Attributes& attributes) {
+  if (const double version = attributes.number("backsolve_format").value_or(0); version > format_version)
+    fail("it is in format {}, and this release reads up to {}; upgrade Backsolve", version, format_version);
 }
 
 }  // namespace backsolve

@@ -22,8 +22,14 @@ struct Group {
   [[nodiscard]] Variable* find(std::string_view name);
   /// Fails with the names that there are.
   [[nodiscard]] const Variable& at(std::string_view name) const;
-  /// As people name columns: an exact match, or else the only one that differs in letter case alone.
-  [[nodiscard]] const Variable* find_ignoring_case(std::string_view name) const;
+  /// As people name columns: an exact match, or else the only one that differs in letter case alone and is not
+  /// `claimed` under its own name.
+  [[nodiscard]] const Variable* find_ignoring_case(std::string_view name, const Names& claimed = {}) const;
+  /// The same, where it must exist.
+  [[nodiscard]] const Variable& column(std::string_view name) const;
+  /// Its `_std`, if there is one of the same shape.
+  [[nodiscard]] const Variable* spread_of(const Variable& variable) const;
+  [[nodiscard]] bool is_spread(const Variable& variable) const;
   [[nodiscard]] const Variable* coordinate(std::string_view axis) const;
   [[nodiscard]] Names names() const;
 
@@ -51,6 +57,8 @@ struct Dataset : Group {
   /// form. Anything else is ambiguous, and fails with the choices.
   [[nodiscard]] Variable main() const;
   void put_main(Variable variable);
+  /// The number of columns, if it is a table of numbers without a header; else zero.
+  [[nodiscard]] std::size_t grid_width() const;
 
   [[nodiscard]] const Stage* stage(std::string_view kind) const;
   [[nodiscard]] Stage* stage(std::string_view kind);
@@ -63,9 +71,16 @@ struct Dataset : Group {
   /// A dataset for a result: `variable` as its main one, with this one's attributes, model, scalars, and the
   /// coordinates that fit its axes.
   [[nodiscard]] Dataset derived(Variable variable) const;
+
+  /// With all values in memory, and no hold on a file.
+  [[nodiscard]] Dataset loaded() const;
 };
+
+/// Fails on the root attributes of a file from a later release.
+void require_known_format(const Attributes& attributes);
 
 /// "temperature_std" for "temperature".
 inline std::string std_name(const std::string& name) { return name + "_std"; }
+inline bool is_std_name(const std::string& name) { return lower_case(name).ends_with("_std"); }
 
 }  // namespace backsolve

@@ -40,6 +40,12 @@ template <class... Args>
   throw Error(ExitStatus::bad_usage, fmt::format(format, std::forward<Args>(args)...), true);
 }
 
+/// For a fault of a typed problem, which is not the input file's.
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(ExitStatus::bad_input, fmt::format(format, std::forward<Args>(args)...), true);
+}
+
 /// Runs `action`; an error that rises through it gains `place`.
 template <class Action>
 decltype(auto) at_place(const std::string& place, const Action& action) {

@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/frames.hpp>
+#include <backsolve/core/take.hpp>
 
 namespace backsolve {
 
@@ -13,6 +14,20 @@ Extent frame_extent(const Variable& variable) {
     fail("'{}' is {}, not an image (y, x) or a stack (frame, y, x)", name, describe(variable.shape));
   }
   return {variable.rank() > 1 ? variable.shape[variable.rank() - 2] : 1, variable.shape.back()};
+}
+
+Dataset in_picture_order(Dataset dataset) {
+  const Names last{"y", "x", "colour"};
+  const auto place = [&](const std::string& axis) { return (index_ignoring_case(last, axis) + 1) % (last.size() + 1); };
+  for (Group* group : dataset.groups()) {
+    for (Variable& variable : group->variables) {
+      Names axes = variable.axes;
+      std::ranges::stable_sort(axes, {}, place);
+      if (std::ranges::count(axes, 1, place) == 1 && std::ranges::count(axes, 2, place) == 1)
+        variable = in_order(variable, axes);
+    }
+  }
+  return dataset;
 }
 
 Variable as_stack(const Variable& variable, std::size_t item_rank) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <backsolve/core/variable.hpp>
+#include <backsolve/core/dataset.hpp>
 
 namespace backsolve {
 
@@ -17,6 +17,9 @@ struct Extent {
 /// The extent of an image `(y, x)` or of each frame of a stack `(frame, y, x)`. A vector is one row. Anything else,
 /// colour included, is an error.
 Extent frame_extent(const Variable& variable);
+
+/// The dataset with y and x as the last axes of each variable that has both, but for colour.
+Dataset in_picture_order(Dataset dataset);
 
 /// The variable seen as a stack of items of `item_rank` axes: one that is a single item gains a first axis of length
 /// one, and further leading axes merge into one.

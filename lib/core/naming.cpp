@@ -43,16 +43,33 @@ Variable variable_for_axes(Dataset dataset, const NamePairs& axes) {
   return dataset.main();
 }
 
+/// What lies in a group, a struct or a table of records; nothing if there is none of this name.
+Dataset members_of(const Dataset& dataset, std::string path) {
+  if (path.starts_with('/')) path.erase(0, 1);
+  if (path.empty() || dataset.find_ignoring_case(path) != nullptr) return {};
+  std::ranges::replace(path, '.', '/');
+  if (!path.ends_with('/')) path += '/';
+  Dataset members;
+  for (Variable variable : dataset.variables) {
+    if (!variable.name.starts_with(path)) continue;
+    variable.name.erase(0, path.size());
+    members.variables.push_back(std::move(variable));
+  }
+  return members;
+}
+
 Dataset select(Dataset dataset, const Naming& naming) {
   Variable variable =
       naming.variable.empty() ? variable_for_axes(dataset, naming.axes) : find_selected(dataset, naming.variable);
   const std::string old_name = variable.name;
   const Names old_axes = variable.axes;
+  const Variable* own_spread = dataset.spread_of(variable);
+  const std::optional<Variable> spread = own_spread != nullptr ? std::optional(*own_spread) : std::nullopt;
   if (!naming.axes.empty()) name_axes(dataset, variable, naming.axes);
   if (old_name != dataset.attributes.text("main")) dataset.model.clear();
   variable.name = old_name.substr(old_name.rfind('/') + 1);
   Dataset selected = dataset.derived(variable);
-  if (const Variable* spread = dataset.find(std_name(old_name)); spread && spread->shape == variable.shape) {
+  if (spread) {
     Variable renamed = *spread;
     renamed.name = std_name(variable.name);
     renamed.axes = variable.axes;
@@ -93,6 +110,24 @@ void name_bare_axes(Dataset& dataset) {
   }
 }
 
+/// Groups of other people's files may each have their own axis of a name, which then means nothing to the others.
+void settle_axis_lengths(Dataset& dataset) {
+  std::map<std::string, std::size_t> lengths;
+  for (const bool is_in_group : {false, true}) {
+    for (Variable& variable : dataset.variables) {
+      for (std::size_t i = 0; i < variable.rank() && (variable.name.find('/') != std::string::npos) == is_in_group;
+           ++i) {
+        const std::size_t known = lengths.try_emplace(variable.axes[i], variable.shape[i]).first->second;
+        if (known == variable.shape[i] || variable.axes[i].empty()) continue;
+        if (!is_in_group)
+          fail("the axis '{}' has {} positions in '{}', and {} elsewhere", printable(variable.axes[i]),
+               variable.shape[i], printable(variable.name), known);
+        variable.axes[i].clear();
+      }
+    }
+  }
+}
+
 void rename(Dataset& dataset, const NamePairs& renames) {
   std::map<std::string, std::string> replacement;
   for (const auto& [from, to] : renames) {
@@ -101,7 +136,8 @@ void rename(Dataset& dataset, const NamePairs& renames) {
         std::ranges::any_of(dataset.variables, [&](const Variable& variable) { return contains(variable.axes, from); });
     const std::string old_name = is_axis ? from : find_selected(dataset, from).name;
     replacement[old_name] = to;
-    replacement.try_emplace(std_name(old_name), std_name(to));
+    const Variable* spread = is_axis ? nullptr : dataset.spread_of(dataset.at(old_name));
+    replacement.try_emplace(spread != nullptr ? spread->name : std_name(old_name), std_name(to));
   }
   const auto replace = [&](std::string& name) {
     if (const auto found = replacement.find(name); found != replacement.end()) name = found->second;
@@ -121,9 +157,13 @@ void rename(Dataset& dataset, const NamePairs& renames) {
 }  // namespace
 
 Dataset apply_naming(Dataset dataset, const Naming& naming) {
+  if (Dataset members = members_of(dataset, naming.variable); !members.variables.empty())
+    return apply_naming(std::move(members), {"", naming.axes, naming.renames});
   if (!naming.variable.empty() || !naming.axes.empty()) dataset = select(std::move(dataset), naming);
+  settle_axis_lengths(dataset);
   name_bare_axes(dataset);
   if (!naming.renames.empty()) rename(dataset, naming.renames);
+  if (!naming.renames.empty()) settle_axis_lengths(dataset);
   return dataset;
 }
 

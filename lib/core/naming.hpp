@@ -12,7 +12,7 @@ using NamePairs = std::vector<std::pair<std::string, std::string>>;
 
 /// How to read a file's variables: `FILE:name`, `--axes` and `--rename`, applied in this order.
 struct Naming {
-  std::string variable;  ///< A name, an HDF5 path or `struct.member`; empty keeps everything.
+  std::string variable;  ///< A name, an HDF5 path or `struct.member`, also of a group; empty keeps everything.
   NamePairs axes;        ///< (axis, vector with its coordinates, or empty for the vector of the axis's name)
   NamePairs renames;     ///< (old, new)
 };

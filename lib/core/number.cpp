@@ -90,4 +90,11 @@ double quantile(std::vector<double> values, double share) {
   return *rank;
 }
 
+double robust_spread(std::vector<double> sizes) {
+  constexpr double median_of_normal = 0.6744897501960817;
+  return quantile(std::move(sizes), 0.5) / median_of_normal;
+}
+
+double nearest_power_of_two(double size) { return size > 0 ? std::exp2(std::round(std::log2(size))) : 1; }
+
 }  // namespace backsolve

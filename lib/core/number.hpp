@@ -53,4 +53,15 @@ Interval parse_bounds(std::string_view text);
 /// The value that `share` of the values lie below. There must be at least one, and no NaN.
 double quantile(std::vector<double> values, double share);
 
+/// The standard deviation of normal values about zero, from the median of their `sizes`, so that outliers do not count.
+double robust_spread(std::vector<double> sizes);
+
+/// A scale that divides without rounding. One for zero.
+double nearest_power_of_two(double size);
+
+/// How far from the middle of three evenly spaced values their parabola has its vertex, in steps.
+constexpr double vertex_offset(double before, double middle, double after) {
+  return (after - before) / (2 * (2 * middle - before - after));
+}
+
 }  // namespace backsolve

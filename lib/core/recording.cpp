@@ -10,7 +10,7 @@ namespace backsolve {
 namespace {
 
 const Variable* times_of(const Dataset& file) {
-  for (const char* name : {"time", "t"}) {
+  for (const char* name : {"time", "t", "time_s", "seconds"}) {
     const Variable* times = file.find_ignoring_case(name);
     if (times != nullptr && times->rank() == 1 && times->size() > 1 && is_real(times->type)) return times;
   }
@@ -40,23 +40,19 @@ Variable samples_of(const Dataset& file, const Variable* times, Names& channel_u
   });
   if (columns.empty()) fail("beside its times '{}' it has no column that holds only numbers", printable(times->name));
   if (columns.size() == 1) return columns[0];
-  Variable all = columns[0];
+  Variable all = side_by_side(columns, Type::float64, {"time", "channel"});
   for (const Variable& column : columns) channel_units.push_back(canonical_unit(column.units()));
   if (std::ranges::count(channel_units, channel_units[0]) == std::ssize(channel_units)) channel_units.clear();
   if (!channel_units.empty()) all.attributes.erase("units");
-  all.axes.emplace_back("channel");
-  all.shape.push_back(columns.size());
-  all.type = Type::float64;
-  all.reader = [=](std::size_t first, std::size_t count) {
-    const Array by_channel(Type::float64, {columns.size(), count});
-    for (std::size_t c = 0; c < columns.size(); ++c)
-      by_channel.assign(c * count, columns[c].read(first, count).as(Type::float64));
-    return by_channel.transposed();
-  };
   return all;
 }
 
 }  // namespace
+
+std::size_t time_axis(const Variable& samples) {
+  if (contains(samples.axes, "time")) return index_of(samples.axes, "time");
+  return samples.rank() == 2 && samples.shape[0] < samples.shape[1] ? 1 : 0;
+}
 
 Recording Recording::of(const Dataset& file, std::optional<double> stated_rate) {
   const Variable* times = times_of(file);
@@ -65,10 +61,9 @@ Recording Recording::of(const Dataset& file, std::optional<double> stated_rate) 
   if (!is_real(samples.type) || samples.rank() == 0 || samples.rank() > 2 || samples.size() == 0)
     fail("'{}' is {} of {}, not a recording (time, channel)", printable(samples.name), describe(samples.shape),
          type_name(samples.type));
-  if (samples.rank() == 2 && samples.axes[0] != "time" && samples.shape[0] < samples.shape[1]) {
-    const Array turned = samples.read().transposed();
-    samples.shape = turned.shape();
-    samples.reader = Variable::of("", {}, turned).reader;
+  if (time_axis(samples) == 1) {
+    samples.axes = {"channel", "time"};
+    samples = in_order(samples, {"time", "channel"});
   }
   if (!stated_rate) stated_rate = samples.attributes.number("sample_freq");
   if (!stated_rate && times != nullptr && times->rows() == samples.rows()) stated_rate = rate_of(*times);

@@ -20,4 +20,7 @@ struct Recording {
   [[nodiscard]] Recording within(Interval seconds) const;
 };
 
+/// The axis of that name, or else the longer one.
+std::size_t time_axis(const Variable& samples);
+
 }  // namespace backsolve

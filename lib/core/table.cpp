@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/table.hpp>
+#include <backsolve/core/take.hpp>
 
 #include <cmath>
 #include <numeric>
@@ -49,13 +50,26 @@ Dataset as_table(const Dataset& dataset) {
   const bool is_column = grid.axes == Names{"row"} && dataset.coordinate("row") == nullptr;  // of a table beside arrays
   for (std::size_t axis = 0; axis < grid.rank() && !is_column; ++axis) table.put(axis_column(dataset, grid, axis));
   for (const Variable& variable : dataset.variables) {
-    if (variable.axes == grid.axes) {
-      table.put(variable.reshaped({"row"}, {grid.size()}));
+    if (const Variable ordered = in_order(variable, grid.axes);
+        ordered.axes == grid.axes && ordered.shape == grid.shape) {
+      table.put(ordered.reshaped({"row"}, {grid.size()}));
     } else if (variable.rank() == 0) {
       table.put(variable);
     }
   }
   return table;
+}
+
+Dataset as_measured_table(Dataset dataset, const std::string& grid, const std::string& bare_axis) {
+  if (is_table(dataset)) return dataset;
+  if (!grid.empty()) dataset.attributes["main"] = grid;
+  const Variable main = dataset.main();
+  for (const std::string& axis : main.axes) {
+    if (dataset.coordinate(axis) == nullptr && axis != bare_axis)
+      fail("the axis '{}' of {} has no coordinates; give a table, or name its axes as in --axes x,t", printable(axis),
+           printable(main.name));
+  }
+  return as_table(dataset);
 }
 
 std::optional<Array> real_part_alone(const Array& values) {

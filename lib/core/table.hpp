@@ -14,6 +14,10 @@ bool is_table(const Dataset& dataset);
 /// coordinates, or else the index) and for each variable of the same axes.
 Dataset as_table(const Dataset& dataset);
 
+/// The same for the variable `grid`, or else the main one, where an index will not do: every axis but `bare_axis` must
+/// have coordinates.
+Dataset as_measured_table(Dataset dataset, const std::string& grid = "", const std::string& bare_axis = "");
+
 /// Appends a column along the axis `row`.
 template <class T>
 void add_column(Dataset& table, const std::string& name, const std::vector<T>& values, const std::string& units = "") {

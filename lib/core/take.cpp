@@ -60,4 +60,37 @@ Variable concatenate(const std::vector<Variable>& parts) {
   return result;
 }
 
+Variable side_by_side(const std::vector<Variable>& parts, Type type, Names axes) {
+  Variable result{parts.at(0).name, std::move(axes), {parts[0].rows(), 0}, type, parts[0].attributes, {}};
+  for (const Variable& part : parts)
+    result.shape = {std::min(result.rows(), part.rows()), result.shape[1] + part.row_size()};
+  result.reader = [parts, type, width = result.shape[1]](std::size_t first, std::size_t count) {
+    const Array by_column(type, {width, count});
+    std::size_t filled = 0;
+    for (const Variable& part : parts) {
+      const Array own = part.read(first, count).as(type);
+      by_column.assign(std::exchange(filled, filled + own.size()), own.size() == count ? own : own.transposed());
+    }
+    return by_column.transposed();
+  };
+  return result;
+}
+
+Variable in_order(const Variable& source, const Names& axes) {
+  if (axes == source.axes || !std::ranges::is_permutation(axes, source.axes)) return source;
+  Variable result = source;
+  result.axes = axes;
+  Indices order;
+  for (const std::string& axis : axes) {
+    if (std::ranges::count(axes, axis) > 1) return source;
+    result.shape[order.size()] = source.shape[index_of(source.axes, axis)];
+    order.push_back(index_of(source.axes, axis));
+  }
+  const auto whole = [=](std::size_t, std::size_t) { return std::vector{source.read().permuted(order)}; };
+  result.reader = [=, all = joint_readers(1, whole)[0], rows = result.rows()](std::size_t first, std::size_t count) {
+    return order[0] == 0 ? source.read(first, count).permuted(order) : all(0, rows).rows(first, count);
+  };
+  return result;
+}
+
 }  // namespace backsolve

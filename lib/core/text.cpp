@@ -68,6 +68,11 @@ std::size_t index_of(const Names& names, std::string_view name) {
   return static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
 }
 
+std::size_t index_ignoring_case(const Names& names, std::string_view name) {
+  if (contains(names, name)) return index_of(names, name);
+  return static_cast<std::size_t>(std::ranges::find(names, lower_case(name), lower_case) - names.begin());
+}
+
 bool contains(const Names& names, std::string_view name) { return index_of(names, name) < names.size(); }
 
 std::size_t choice_index(std::string_view text, const Names& words) {

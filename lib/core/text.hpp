@@ -32,6 +32,9 @@ bool contains(const Names& names, std::string_view name);
 /// The position of `name`, or `names.size()`.
 std::size_t index_of(const Names& names, std::string_view name);
 
+/// The same for an exact match, or else the first that differs in letter case alone.
+std::size_t index_ignoring_case(const Names& names, std::string_view name);
+
 /// The position of `text` among `words`, in any letter case, as the enumeration whose values they name.
 std::size_t choice_index(std::string_view text, const Names& words);
 template <class Enum>

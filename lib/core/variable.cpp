@@ -67,11 +67,17 @@ Variable Variable::reshaped(Names new_axes, Shape new_shape) const {
   Variable variable = *this;
   variable.axes = std::move(new_axes);
   variable.shape = std::move(new_shape);
-  variable.reader = [source = *this, width = variable.row_size()](std::size_t first, std::size_t count) {
+  // A row that is larger than a slab is asked for piece by piece, so it is kept.
+  const auto rows_once = [source = *this](std::size_t first, std::size_t count) {
+    return std::vector{source.read(first, count)};
+  };
+  const bool keeps_row = slab_rows() == 1 && variable.row_size() < row_size();
+  variable.reader = [source = *this, kept = keeps_row ? joint_readers(1, rows_once)[0] : SlabReader(),
+                     width = variable.row_size()](std::size_t first, std::size_t count) {
     const std::size_t source_width = source.row_size();
     const std::size_t top = first * width / source_width;
     const std::size_t bottom = ((first + count) * width + source_width - 1) / source_width;
-    const Array covering = source.read(top, bottom - top);
+    const Array covering = kept ? kept(top, bottom - top) : source.read(top, bottom - top);
     return covering.reshaped({covering.size()}).rows(first * width - top * source_width, count * width);
   };
   return variable;

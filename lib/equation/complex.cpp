@@ -58,10 +58,7 @@ Parts parts_of(const Expression& formula, const Names& complex_fields) {
   if (formula.name() == "abs") return {function("sqrt", a.norm()), 0};
   if (formula.name() == "exp")
     return Parts{function("exp", a.real), 0} * Parts{function("cos", a.imaginary), function("sin", a.imaginary)};
-  throw Error(
-      ExitStatus::bad_input,
-      fmt::format("'{}' is of a complex value, which only whole powers, abs and exp can be", printable(formula.text())),
-      true);
+  refuse("'{}' is of a complex value, which only whole powers, abs and exp can be", printable(formula.text()));
 }
 
 /// With a factor of one on a complex field's highest derivative, so that each part holds one part of that.

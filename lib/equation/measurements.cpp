@@ -5,33 +5,35 @@
 
 namespace backsolve::equation {
 
-MeasurementReader::MeasurementReader(const Dataset& data, const Problem& problem, Names names, std::string experiment)
-    : data_(data), problem_(problem), names_(std::move(names)), experiment_(std::move(experiment)) {}
+bool names_coordinate(const Names& columns, const std::string& letter, const Problem& problem) {
+  const auto is_taken = [&](const std::string& name) {
+    return contains(problem.fields, name) || contains(problem.inputs, name) ||
+           std::ranges::count(problem.unknowns, name, &Unknown::name) > 0;
+  };
+  const std::size_t match = index_ignoring_case(columns, letter);
+  if (match == columns.size() || is_taken(letter) || is_taken(columns[match])) return false;
+  return columns[match] == letter || std::ranges::none_of(columns, [](const std::string& name) {
+           return !name.empty() && std::islower(static_cast<unsigned char>(name[0])) != 0;
+         });
+}
+
+MeasurementReader::MeasurementReader(const Dataset& data, const Problem& problem, Names names, KnownUnits& units,
+                                     std::string experiment)
+    : data_(data), problem_(problem), names_(std::move(names)), units_(units), experiment_(std::move(experiment)) {}
 
 void MeasurementReader::lacks(const Dataset& table, const std::string& name, const std::string& more) {
   fail("there is no column '{0}' among {1}; check the spelling, or use --rename OLD={0}{2}", name,
        listing(table.names()), more);
 }
 
-// One that differs in case does not count if it is exactly another name of the problem.
-const Variable* MeasurementReader::find(const Dataset& table, const std::string& name) const {
-  const Variable* column = table.find_ignoring_case(name);
-  return column == nullptr || (column->name != name && contains(names_, column->name)) ? nullptr : column;
-}
-
-Dataset MeasurementReader::table_of(const Variable& variable) const {
-  if (is_table(data_)) return data_;
-  for (const std::string& axis : variable.axes) {
-    if (data_.coordinate(axis) == nullptr && axis != experiment_)
-      fail("the axis '{}' of {} has no coordinates; name its axes as in --axes x,t", printable(axis), variable.name);
-  }
-  Dataset grid = data_;
-  grid.attributes["main"] = variable.name;
-  return as_table(grid);
+UnitConversion MeasurementReader::to_known_units(const std::string& name, const std::string& units) {
+  std::string& known = units_[name];
+  if (known.empty()) known = units;
+  return units.empty() ? UnitConversion{} : unit_conversion(units, known);
 }
 
 Vector MeasurementReader::numbers(const Dataset& table, const Place& place, Index count) {
-  const Variable* column = find(table, place.name);
+  const Variable* column = table.find_ignoring_case(place.name, names_);
   if (column == nullptr && !place.otherwise) lacks(table, place.name);
   if (column == nullptr) return Vector::Constant(count, place.otherwise.value_or(0));
   used_.push_back(column->name);
@@ -40,13 +42,14 @@ Vector MeasurementReader::numbers(const Dataset& table, const Place& place, Inde
 
 std::optional<Measurements> MeasurementReader::read(const std::string& field, const std::vector<Place>& places) {
   const auto whole = std::ranges::find_if(problem_.complex_fields, [&](const std::string& name) {
-    return (field == real_name(name) || field == imaginary_name(name)) && find(data_, field) == nullptr;
+    return (field == real_name(name) || field == imaginary_name(name)) &&
+           data_.find_ignoring_case(field, names_) == nullptr;
   });
   const bool is_part = whole != problem_.complex_fields.end();
-  const Variable* variable = find(data_, is_part ? *whole : field);
+  const Variable* variable = data_.find_ignoring_case(is_part ? *whole : field, names_);
   if (variable == nullptr) return std::nullopt;
 
-  Measurements found{table_of(*variable), {}, {}, {}, {}, variable->units(), {}};
+  Measurements found{as_measured_table(data_, variable->name, experiment_), {}, {}, {}, {}};
   const Variable& column = found.table.at(variable->name);
   used_.push_back(column.name);
   std::vector<double> values = is_part ? std::vector<double>() : real_values(column);
@@ -58,12 +61,17 @@ std::optional<Measurements> MeasurementReader::read(const std::string& field, co
   const Index count = std::ssize(values);
   Matrix points(count, places.size());
   for (Index d = 0; d < points.cols(); ++d) {
-    points.col(d) = numbers(found.table, places[d], count);
-    const Variable* own = find(found.table, places[d].name);
-    found.place_units.push_back(own != nullptr ? own->units() : "");
+    const Variable* own = found.table.find_ignoring_case(places[d].name, names_);
+    points.col(d) = numbers(found.table, places[d], count)
+                        .unaryExpr(to_known_units(places[d].name, own != nullptr ? own->units() : ""));
   }
-  const Vector noise = numbers(found.table, {std_name(column.name), missing}, count);
-  const bool has_noise = find(found.table, std_name(column.name)) != nullptr;
+  std::ranges::transform(values, values.begin(), to_known_units(field, column.units()));
+  const Variable* spread = found.table.find_ignoring_case(std_name(column.name), names_);
+  const bool has_noise = spread != nullptr;
+  const std::string noise_units =
+      has_noise && !spread->units().empty() && !column.units().empty() ? spread->units() : column.units();
+  const Vector noise =
+      numbers(found.table, {std_name(column.name), missing}, count) * to_known_units(field, noise_units).scale;
   const bool is_state = std::ranges::any_of(places, [](const Place& place) { return place.otherwise.has_value(); });
 
   for (Index i = 0; i < count; ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <backsolve/core/dataset.hpp>
+#include <backsolve/core/units.hpp>
 #include <backsolve/equation/problem.hpp>
 #include <backsolve/numeric/matrix.hpp>
 
@@ -13,9 +14,14 @@ struct Measurements {
   Matrix points;            ///< (rows, places)
   Vector values;
   Vector noise;  ///< The field's `_std`, or NaN.
-  std::string units;
-  Names place_units;
 };
+
+/// The units in which each field and coordinate was first seen. Later data is converted to them.
+using KnownUnits = std::map<std::string, std::string>;
+
+/// Whether one of the columns holds the coordinate `letter`. In capitals it does so if the whole header is in capitals:
+/// a T among small letters is more likely a temperature.
+bool names_coordinate(const Names& columns, const std::string& letter, const Problem& problem);
 
 /// A coordinate of the measurements.
 struct Place {
@@ -28,7 +34,8 @@ struct Place {
 class MeasurementReader {
  public:
   /// `names` are all those of the fields and coordinates. An axis called `experiment` needs no coordinates.
-  MeasurementReader(const Dataset& data, const Problem& problem, Names names, std::string experiment = "experiment");
+  MeasurementReader(const Dataset& data, const Problem& problem, Names names, KnownUnits& units,
+                    std::string experiment = "experiment");
 
   /// Nothing if the field has no column. Fails if a place has none, or a row is outside the problem's ranges.
   std::optional<Measurements> read(const std::string& field, const std::vector<Place>& places);
@@ -40,13 +47,13 @@ class MeasurementReader {
   [[noreturn]] static void lacks(const Dataset& table, const std::string& name, const std::string& more = "");
 
  private:
-  [[nodiscard]] const Variable* find(const Dataset& table, const std::string& name) const;
-  [[nodiscard]] Dataset table_of(const Variable& variable) const;
   Vector numbers(const Dataset& table, const Place& place, Index count);
+  UnitConversion to_known_units(const std::string& name, const std::string& units);
 
   const Dataset& data_;
   const Problem& problem_;
   Names names_;
+  KnownUnits& units_;
   std::string experiment_;
   Names used_;
 };

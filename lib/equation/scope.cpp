@@ -47,7 +47,21 @@ Scope::Scope(const std::vector<Statement>& statements, const Names& columns) : c
         std::erase(coordinates, token.text[0]);
     }
   }
-  for (const Statement& statement : statements) find_fields(statement, columns);
+  // A name that is a column but for its letter case is that column, unless the problem also has the column's own name.
+  Names names;
+  for (const Statement& statement : statements) {
+    for (const Token& token : statement.tokens) {
+      if (token.kind == TokenKind::name) names.push_back(split_derivative(token.text).first);
+    }
+  }
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  Names measured = columns;
+  for (const std::string& column : columns) {
+    const std::size_t match = index_ignoring_case(names, column);
+    if (match < names.size() && !contains({"t", "x", "y", "z"}, lower_case(column))) measured.push_back(names[match]);
+  }
+  for (const Statement& statement : statements) find_fields(statement, measured);
 }
 
 void Scope::claim(const Cursor& cursor, const Token& name) {
@@ -84,9 +98,7 @@ void Scope::declare(const Statement& statement) {
     }
     if (keyword == "unknown" && cursor.peek().is("(")) {
       functions[name.text] = parameter_list(cursor);
-    } else if (keyword == "unknown") {
-      unknowns.push_back(name.text);
-    } else {
+    } else if (keyword != "unknown") {
       fields.push_back(name.text);
       (keyword == "input" ? inputs : declared_fields).push_back(name.text);
     }
@@ -114,13 +126,16 @@ bool Scope::is_coordinate(const std::string& name) const {
 }
 
 std::pair<std::string, std::string> Scope::split_derivative(const std::string& name) const {
-  const std::size_t underscore = name.rfind('_');
-  const bool is_derivative = underscore != std::string::npos && underscore + 1 < name.size() &&
-                             name.find_first_not_of(coordinates, underscore + 1) == std::string::npos &&
-                             !contains(claimed_, name);
-  if (!is_derivative) return {name, ""};
-  const auto [base, earlier] = split_derivative(name.substr(0, underscore));
-  return {base, earlier + name.substr(underscore + 1)};
+  std::string base = name;
+  std::string axes;
+  for (std::size_t underscore = base.rfind('_');
+       underscore != std::string::npos && underscore + 1 < base.size() &&
+       base.find_first_not_of(coordinates, underscore + 1) == std::string::npos && !contains(claimed_, base);
+       underscore = base.rfind('_')) {
+    axes.append(base.rbegin(), base.rend() - static_cast<std::ptrdiff_t>(underscore) - 1);
+    base.erase(underscore);
+  }
+  return {base, {axes.rbegin(), axes.rend()}};
 }
 
 }  // namespace backsolve::equation

@@ -21,7 +21,6 @@ struct Scope {
   std::string coordinates;
   std::map<std::string, Abbreviation> abbreviations;
   std::map<std::string, Names> functions;  ///< The unknown ones, with their arguments.
-  Names unknowns;                          ///< The declared coefficients.
   Names fields;                            ///< Those that are used, measured inputs among them.
   Names declared_fields;
   Names complex_fields;

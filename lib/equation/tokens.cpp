@@ -115,9 +115,7 @@ std::vector<Statement> read_statements(const std::vector<Source>& sources) {
   return statements;
 }
 
-const Token& Cursor::peek(std::size_t ahead) const {
-  return statement_->tokens[std::min(position_ + ahead, statement_->tokens.size() - 1)];
-}
+const Token& Cursor::peek() const { return statement_->tokens[std::min(position_, statement_->tokens.size() - 1)]; }
 
 const Token& Cursor::take() {
   const Token& token = peek();

@@ -47,7 +47,7 @@ class Cursor {
  public:
   explicit Cursor(const Statement& statement, std::size_t position = 0) : statement_(&statement), position_(position) {}
 
-  [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
+  [[nodiscard]] const Token& peek() const;
   [[nodiscard]] const Token& previous() const { return statement_->tokens[position_ - 1]; }
   const Token& take();
   /// Takes the token if it is this word or sign.

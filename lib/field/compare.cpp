@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/table.hpp>
+#include <backsolve/core/take.hpp>
 #include <backsolve/field/compare.hpp>
 #include <backsolve/field/convert.hpp>
 
@@ -30,7 +31,7 @@ struct Sums {
       difference.max = std::max(difference.max, std::abs(error));
       errors += std::real(error);
       squares += std::norm(error);
-      reference_squares += std::norm(b[i]);
+      reference_squares += std::isinf(std::abs(b[i])) ? 0 : std::norm(b[i]);
     }
   }
 };
@@ -54,12 +55,9 @@ Difference difference_of(const Variable& input, const Variable& reference) {
   return difference;
 }
 
-/// The reference with the input's shape: axes of length one do not count, and named axes may be in reverse order.
+/// The reference with the input's shape: axes of length one do not count, and named axes may be in any order.
 Variable aligned(const Variable& input, Variable reference) {
-  if (input.rank() > 1 &&
-      std::equal(input.axes.rbegin(), input.axes.rend(), reference.axes.begin(), reference.axes.end())) {
-    reference = Variable::of(reference.name, input.axes, reference.read().transposed(), reference.units());
-  }
+  reference = in_order(reference, input.axes);
   const auto squeezed = [](Shape shape) {
     std::erase(shape, 1);
     return shape;
@@ -84,8 +82,9 @@ void require_same_coordinates(const Dataset& input, const Dataset& reference, co
 
 std::vector<Difference> compare(const Dataset& input, const Dataset& reference) {
   std::vector<std::pair<Variable, Variable>> pairs;
+  const bool are_tables = is_table(input) && is_table(reference) && input.grid_width() == 0;
   for (const Variable& column : input.variables) {
-    if (!is_table(input) || !is_table(reference) || input.find("1") != nullptr) break;
+    if (!are_tables) break;
     const Variable* other = reference.find_ignoring_case(column.name);
     if (other != nullptr && column.rank() == 1 && column.type != Type::text && !column.is_coordinate())
       pairs.emplace_back(column, *other);

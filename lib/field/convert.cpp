@@ -13,8 +13,8 @@ namespace {
 void change_main(Dataset& dataset, const std::function<Variable(Variable)>& change) {
   const Variable main = dataset.main();
   if (dataset.find(main.name) == nullptr) dataset = dataset.derived(main);  // a text grid
+  if (const Variable* spread = dataset.spread_of(main)) dataset.put(change(*spread));
   dataset.put(change(main));
-  if (const Variable* spread = dataset.find(std_name(main.name))) dataset.put(change(*spread));
 }
 
 Variable transposed(Variable variable) {
@@ -49,7 +49,8 @@ Variable with_noise(Variable variable, double spread, const Random& random) {
 Variable noisy_variable(Dataset dataset) {
   if (is_table(dataset) && !dataset.attributes.contains("main") && dataset.variables.size() > 1) {
     for (const char* coordinate : {"t", "x", "y", "z"}) {
-      if (dataset.variables.size() > 1) dataset.remove(coordinate);
+      const Variable* column = dataset.find_ignoring_case(coordinate);
+      if (column != nullptr && dataset.variables.size() > 1) dataset.remove(column->name);
     }
   }
   return dataset.main();
@@ -65,7 +66,7 @@ Variable in_units(const Variable& variable, const std::string& units) {
   Variable result = variable;
   UnitConversion conversion =
       variable.units().empty() || units.empty() ? UnitConversion{} : unit_conversion(variable.units(), units);
-  if (variable.name.ends_with("_std")) conversion.offset = 0;
+  if (is_std_name(variable.name)) conversion.offset = 0;
   if (conversion.scale != 1 || conversion.offset != 0) {
     result = variable.mapped(floating_type(variable.type), [conversion](std::size_t, const Array& slab) {
       Array values(Type::float64, slab.shape());

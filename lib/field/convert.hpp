@@ -38,4 +38,7 @@ Dataset stack_with_sources(const std::vector<Dataset>& parts, const Names& names
 /// The variable in other units; a `_std` takes their scale alone.
 Variable in_units(const Variable& variable, const std::string& units);
 
+/// For one of many parts of a stack: if it is small it is loaded, so that its file need not stay open.
+Dataset held_lightly(const Dataset& part);
+
 }  // namespace backsolve::field

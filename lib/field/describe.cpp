@@ -11,11 +11,7 @@ constexpr std::size_t longest_line = 2000;
 
 /// A headerless table too wide to be one is shown as the picture that tools take it for.
 std::vector<Variable> shown_variables(const Dataset& dataset) {
-  const bool is_grid =
-      dataset.find("32") != nullptr && std::ranges::all_of(dataset.variables, [](const Variable& column) {
-        return column.rank() == 1 && is_real(column.type) && try_number(column.name);
-      });
-  return is_grid ? std::vector{dataset.main()} : dataset.variables;
+  return dataset.grid_width() >= 32 ? std::vector{dataset.main()} : dataset.variables;
 }
 
 std::string attribute_lines(const Attributes& attributes, const std::string& indent) {

@@ -79,9 +79,7 @@ class Lattice {
     for (std::size_t a = 0; a < shape_.size(); ++a) {
       const std::size_t at = index(point, a);
       if (at == 0 || at + 1 == shape_[a]) continue;
-      const double before = map[point - strides_[a]];
-      const double after = map[point + strides_[a]];
-      const double shift = (after - before) / (2 * (2 * map[point] - before - after));
+      const double shift = vertex_offset(map[point - strides_[a]], map[point], map[point + strides_[a]]);
       if (std::isfinite(shift)) result.at(a) += shift * (values_[a][at + 1] - values_[a][at - 1]) / 2;
     }
     return result;
@@ -180,11 +178,6 @@ std::vector<Peak> hot_spots(const Lattice& lattice, std::span<const double> map,
 
 bool has_hot_spots(const Variable& stack) { return stack.rank() == 3 && !LevelScale::applies_to(stack); }
 
-const Variable* spread_of(const Dataset& dataset, const Variable& main) {
-  const Variable* spread = dataset.find(std_name(main.name));
-  return spread != nullptr && spread->shape == main.shape ? spread : nullptr;
-}
-
 Dataset peak_table(const Dataset& dataset, const Variable& main, const Variable& stack,
                    const std::vector<Peak>& peaks) {
   Dataset table;
@@ -206,13 +199,13 @@ Dataset peak_table(const Dataset& dataset, const Variable& main, const Variable&
   for (std::size_t a = stack.rank() - 1; a > 0; --a)
     add(stack.axes[a], units_of(stack.axes[a]), [&](const Peak& peak) { return peak.place.at(a - 1); });
   for (const Variable& fixed : dataset.variables) {
-    if (fixed.rank() == 0 && is_real(fixed.type) && !fixed.name.ends_with("_std"))
+    if (fixed.rank() == 0 && is_real(fixed.type) && !is_std_name(fixed.name))
       add(fixed.name, fixed.units(), [value = fixed.numbers()[0]](const Peak&) { return value; });
   }
   add(main.name, main.units(), &Peak::value);
   table.attributes["main"] = main.name;
   if (has_hot_spots(stack)) {
-    if (spread_of(dataset, main) != nullptr) add(std_name(main.name), main.units(), &Peak::spread);
+    if (dataset.spread_of(main) != nullptr) add(std_name(main.name), main.units(), &Peak::spread);
     double cell = 1;
     for (const std::size_t a : {1, 2}) {
       const std::vector<double> values = axis_values(dataset, stack.axes[a], stack.shape[a]);
@@ -239,8 +232,8 @@ Dataset peak_table(const Dataset& dataset, const Variable& main, const Variable&
 Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& report) {
   const Variable main = dataset.main();
   const bool is_volume = main.rank() == 3 && main.axes[0] == "z";
-  const bool has_items =
-      main.rank() > 1 && (main.axes[0] == "frequency" || main.axes[0] == "frame" || (main.rank() > 2 && !is_volume));
+  const bool has_items = main.rank() > 1 && (contains({"frequency", "frame", "channel", "sample"}, main.axes[0]) ||
+                                             (main.rank() > 2 && !is_volume));
   const bool has_slices = main.rank() > 2 && main.axes[0] == "time" && main.axes[1] == "frequency";
   const std::size_t item_rank = main.rank() - (has_items ? 1 : 0) - (has_slices ? 1 : 0);
   if (contains(main.axes, "point") || contains(main.axes, "region"))
@@ -254,7 +247,7 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
   const Lattice lattice(dataset, stack);
   const bool deconvolved = main.attributes.text("quantity") == "source_power";
   const bool is_sound = LevelScale::applies_to(main);
-  if (options.range && !is_sound) fail("it is not sound, so --range does not apply; use --above");
+  if (options.range && !is_sound) fail("it is not sound, so --dynamic-range does not apply; use --above");
   const auto per_map = [&](const char* name) {
     const Variable* found = deconvolved && !options.radius ? dataset.find(name) : nullptr;
     return found != nullptr && found->size() > 0 && stack.rows() % found->size() == 0 ? found->numbers()
@@ -271,7 +264,7 @@ Dataset find_peaks(const Dataset& dataset, const PeakOptions& options, Report& r
     return gathered_sources(lattice, map,
                             {options.radius.value_or(lattice.diagonal()), beam, misfits[item % misfits.size()]});
   };
-  const Variable* spread = has_hot_spots(stack) ? spread_of(dataset, main) : nullptr;
+  const Variable* spread = has_hot_spots(stack) ? dataset.spread_of(main) : nullptr;
   const double faintest = std::pow(10.0, -options.range.value_or(deconvolved ? 15 : 10) / 10);
   std::vector<Peak> all;
   stack.for_each_slab([&](std::size_t first, const Array& slab) {

@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/random.hpp>
+#include <backsolve/core/recording.hpp>
 #include <backsolve/core/table.hpp>
 #include <backsolve/core/take.hpp>
 #include <backsolve/field/slice.hpp>
@@ -19,21 +20,25 @@ struct Positions {
   bool drops_axis;
 };
 
-std::size_t axis_length(const Dataset& dataset, const std::string& axis) {
+/// Its name in the dataset's letter case, and its length.
+std::pair<std::string, std::size_t> find_axis(const Dataset& dataset, const std::string& axis) {
+  Shape lengths;
   Names axes;
   for (const Variable& variable : dataset.variables) {
-    if (contains(variable.axes, axis)) return variable.shape[index_of(variable.axes, axis)];
-    std::ranges::copy_if(variable.axes, std::back_inserter(axes),
-                         [&](const std::string& name) { return !contains(axes, name); });
+    for (std::size_t i = 0; i < variable.rank(); ++i) {
+      if (contains(axes, variable.axes[i])) continue;
+      axes.push_back(variable.axes[i]);
+      lengths.push_back(variable.shape[i]);
+    }
   }
+  if (const std::size_t i = index_ignoring_case(axes, axis); i < axes.size()) return {axes[i], lengths[i]};
   fail("there is no axis '{}'; there are: {}", printable(axis), listing(axes));
 }
 
 void cut_variable(Variable& variable, std::size_t axis, const Positions& at) {
-  variable = take_evenly(variable, axis, at.first, at.count, at.step);
-  if (const auto rate = variable.attributes.number("sample_freq"); rate && axis == 0) {
+  if (const auto rate = variable.attributes.number("sample_freq"); rate && axis == time_axis(variable))
     variable.attributes["sample_freq"] = *rate / static_cast<double>(at.step);
-  }
+  variable = take_evenly(variable, axis, at.first, at.count, at.step);
   if (!at.drops_axis) return;
   Names axes = variable.axes;
   Shape shape = variable.shape;
@@ -52,17 +57,21 @@ void update_optics(Dataset& dataset, const std::string& axis, const Positions& a
   const std::size_t side = index + 1 == picture.rank() ? 1 : 0;
   Stage* radiometry = dataset.stage("radiometry");
   Variable* scene_map = factor > 1 && radiometry != nullptr ? radiometry->find("emissivity_map") : nullptr;
+  if (scene_map != nullptr && scene_map->rank() < 2) scene_map = nullptr;
+  const std::size_t rows_axis = scene_map != nullptr ? scene_map->rank() - 2 : 0;  // there may be one for each frame
   if (at.step == 1 && !at.drops_axis) {
     if (Stage* blur = dataset.stage("blur")) blur->attributes["boundary"] = "unknown";
     if (Stage* stage = dataset.stage("decimation"))
       stage->attributes[side == 0 ? "scene_rows" : "scene_columns"] = static_cast<std::int64_t>(at.count * factor);
-    if (scene_map != nullptr) *scene_map = take_evenly(*scene_map, side, at.first * factor, at.count * factor);
+    if (scene_map != nullptr)
+      *scene_map = take_evenly(*scene_map, rows_axis + side, at.first * factor, at.count * factor);
     return;
   }
   if (scene_map != nullptr && picture.rank() > 1) {
-    *scene_map = take_evenly(take_evenly(*scene_map, 0, factor / 2, optics.picture().rows, factor), 1, factor / 2,
-                             optics.picture().columns, factor);
-    scene_map->axes = {picture.axes.end() - 2, picture.axes.end()};
+    for (const std::size_t i : {0, 1}) {
+      *scene_map = take_evenly(*scene_map, rows_axis + i, factor / 2, optics.picture().shape()[i], factor);
+      scene_map->axes[rows_axis + i] = picture.axes[picture.rank() - 2 + i];
+    }
   }
   inverse::Optics::remove_from_model(dataset);
 }
@@ -116,15 +125,15 @@ std::vector<Selection> parse_selections(std::string_view text) {
 
 Dataset slice(Dataset dataset, const Slice& cut_at) {
   // A text grid has its y and x only as a picture.
-  if (is_table(dataset) && dataset.find("1") != nullptr && (cut_at.axis == "x" || cut_at.axis == "y"))
-    dataset = dataset.derived(dataset.main());
-  const auto length = static_cast<double>(axis_length(dataset, cut_at.axis));
+  if (dataset.grid_width() > 0 && (cut_at.axis == "x" || cut_at.axis == "y")) dataset = dataset.derived(dataset.main());
+  const auto [axis, positions] = find_axis(dataset, cut_at.axis);
+  const auto length = static_cast<double>(positions);
   const auto from_start = [&](double position) { return position < 0 ? position + length : position; };
   const double start = from_start(cut_at.start.value_or(0));
   const double stop = std::min(length, cut_at.single ? start + 1 : from_start(cut_at.stop.value_or(length)));
   if (start < 0 || stop <= start) fail("the slice holds none of the {} positions of '{}'", length, cut_at.axis);
   const std::size_t count = ceil_div(static_cast<std::size_t>(stop - start), cut_at.step);
-  return cut(std::move(dataset), cut_at.axis, {static_cast<std::size_t>(start), count, cut_at.step, cut_at.single});
+  return cut(std::move(dataset), axis, {static_cast<std::size_t>(start), count, cut_at.step, cut_at.single});
 }
 
 Dataset select(Dataset dataset, const Selection& selection) {
@@ -169,7 +178,7 @@ Dataset sample(const Dataset& dataset, std::size_t count, const std::string& gro
   };
   if (group.empty()) return keep_rows(table, any.axes.at(0), choose(any.rows()));
   std::map<double, Indices> members;
-  const std::vector<double> keys = table.at(group).numbers();
+  const std::vector<double> keys = table.column(group).numbers();
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!std::isnan(keys[i])) members[keys[i]].push_back(i);
   }

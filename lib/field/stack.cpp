@@ -24,7 +24,7 @@ Variable joined(const std::vector<Dataset>& parts, const Names& names,
   std::vector<Variable> pieces;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     at_place(names[i], [&] {
-      const Variable piece = piece_of(parts[i]);
+      const Variable piece = i == 0 ? piece_of(parts[i]) : in_order(piece_of(parts[i]), pieces[0].axes);
       const Variable& first = i == 0 ? piece : pieces[0];
       if (piece.slab_shape(1) != first.slab_shape(1))
         fail("'{}' is {}, which does not stack on {}", piece.name, describe(piece.shape), describe(first.shape));
@@ -41,7 +41,7 @@ Variable joined(const std::vector<Dataset>& parts, const Names& names,
 }
 
 bool are_tables(const std::vector<Dataset>& parts) {
-  return std::ranges::all_of(parts, is_table) && parts[0].find("1") == nullptr;
+  return std::ranges::all_of(parts, is_table) && parts[0].grid_width() == 0;
 }
 
 std::size_t rows_of(const Dataset& table) {
@@ -64,8 +64,7 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
   for (const Variable& column : parts[0].variables) {
     result.put(joined(parts, names, [&](const Dataset& part) {
       // A scalar, such as a snapshot's time, becomes a column.
-      const Variable* match = part.find_ignoring_case(column.name);
-      const Variable& own = match != nullptr ? *match : part.at(column.name);
+      const Variable& own = part.column(column.name);
       const std::size_t rows = rows_of(part);
       return own.rank() == 0 ? take_evenly(own.reshaped({"row"}, {1}), 0, 0, rows, 0) : own.reshaped({"row"}, {rows});
     }));
@@ -74,6 +73,15 @@ Dataset stack_tables(const std::vector<Dataset>& parts, const Names& names) {
 }
 
 }  // namespace
+
+Dataset held_lightly(const Dataset& part) {
+  constexpr std::size_t few = 20'000;
+  std::size_t values = 0;
+  for (const Group* group : part.groups()) {
+    for (const Variable& variable : group->variables) values += std::min(variable.size(), few);
+  }
+  return values < few ? part.loaded() : part;
+}
 
 Dataset stack(const std::vector<Dataset>& parts, const Names& names, Report& report) {
   if (are_tables(parts)) return stack_tables(parts, names);
@@ -107,13 +115,14 @@ Dataset stack_with_sources(const std::vector<Dataset>& parts, const Names& names
   Dataset result = stack(parts, names, report);
   if (result.find("source") != nullptr) fail("the inputs have a variable 'source' already; use --rename");
   const bool has_rows = are_tables(parts);
-  Names sources;
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    sources.insert(sources.end(),
-                   has_rows ? rows_of(parts[i]) : as_stack(parts[i].main(), item_rank_of(parts[0].main())).rows(),
-                   names[i]);
-  result.variables.insert(result.variables.begin(),
-                          Variable::of("source", {has_rows ? "row" : "frame"}, Array::of(sources)));
+  std::vector<Variable> sources;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Variable name = Variable::of("source", {has_rows ? "row" : "frame"}, Array::of(Names{names[i]}));
+    const std::size_t rows =
+        has_rows ? rows_of(parts[i]) : as_stack(parts[i].main(), item_rank_of(parts[0].main())).rows();
+    sources.push_back(take_evenly(name, 0, 0, rows, 0));
+  }
+  result.variables.insert(result.variables.begin(), concatenate(sources));
   return result;
 }
 

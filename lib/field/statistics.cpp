@@ -7,7 +7,7 @@ namespace backsolve::field {
 Statistics statistics_of(const Variable& variable) {
   Statistics result;
   if (variable.type == Type::text) return result;
-  Interval range{infinity, -infinity};
+  Interval range = Interval::none();
   double origin = missing;  // sums are about the first value, so that an offset costs no precision
   double sum = 0;
   double squares = 0;
@@ -20,7 +20,7 @@ Statistics statistics_of(const Variable& variable) {
     for (const double value : values.values<double>()) {
       if (std::isnan(value)) continue;
       if (result.count++ == 0) origin = std::isfinite(value) ? value : 0;
-      range = {std::min(range.low, value), std::max(range.high, value)};
+      range.include(value);
       sum += value - origin;
       squares += square(value - origin);
     }

@@ -12,16 +12,11 @@ namespace {
 constexpr std::size_t most_levels = 12;
 constexpr std::size_t most_inputs = 500;
 
-bool is_noise_column(const Dataset& table, const std::string& name) {
-  return lower_case(name).ends_with("_std") && table.find_ignoring_case(name.substr(0, name.size() - 4)) != nullptr;
-}
-
 /// The columns that can be inputs or targets.
 Names candidates(const Dataset& table, const std::string& fidelity) {
   Names names;
   for (const Variable& column : table.variables) {
-    if (column.rank() == 1 && !is_noise_column(table, column.name) && column.name != fidelity)
-      names.push_back(column.name);
+    if (column.rank() == 1 && !table.is_spread(column) && column.name != fidelity) names.push_back(column.name);
   }
   return names;
 }
@@ -127,12 +122,9 @@ Layout choose_layout(const Dataset& table, const ColumnOptions& options, Report&
 }
 
 const Variable* find_column(const Dataset& table, const std::string& name, const Layout& layout) {
-  const Variable* column = table.find_ignoring_case(name);
-  if (column == nullptr || column->name == name) return column;
-  return contains(layout.inputs, column->name) || contains(layout.fields, column->name) ||
-                 contains(layout.known, column->name)
-             ? nullptr
-             : column;
+  Names claimed = layout.inputs;
+  for (const Names* more : {&layout.fields, &layout.known}) claimed.insert(claimed.end(), more->begin(), more->end());
+  return table.find_ignoring_case(name, claimed);
 }
 
 const Variable& number_column(const Dataset& table, const std::string& name, const Layout& layout,

@@ -158,6 +158,8 @@ DeepFit fit_deep(Layout layout, const Data& data, const std::vector<Index>& hidd
   std::size_t setbacks = 0;
   for (const std::vector<Index>& shape : shapes) {
     // The lowest level has the rows to place the jumps. The others join once it has.
+    require_memory(2e3 * square(static_cast<double>(std::ranges::max(shape))) * static_cast<double>(shape.size() - 1),
+                   "--hidden");
     const Warp blank = blank_warp(points, shape, layout.features);
     std::vector<Candidate> field(shape == shapes.front() ? 3 * start_count : start_count, {Model(plain), blank});
     parallel_tasks(field.size(), [&](std::size_t i) {

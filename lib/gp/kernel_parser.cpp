@@ -78,9 +78,9 @@ class KernelParser {
     if (end == std::string_view::npos) refuse("expected inputs and )");
     list.clear();
     for (const std::string& name : split(rest_.substr(0, end), ',')) {
-      std::size_t index = index_of(inputs_, name);
+      std::size_t index = index_ignoring_case(inputs_, name);
       for (std::size_t i = 0; i < inputs_.size() && index == inputs_.size(); ++i) {
-        if (name == fmt::format("#{}", i + 1) || lower_case(name) == lower_case(inputs_[i])) index = i;
+        if (name == fmt::format("#{}", i + 1)) index = i;
       }
       if (name.find('=') != std::string::npos) refuse("brackets name inputs; give values with --fix,");
       if (index == inputs_.size() || std::ranges::count(list, index) > 0)

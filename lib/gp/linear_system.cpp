@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/equation/domain.hpp>
+#include <backsolve/equation/measurements.hpp>
 #include <backsolve/gp/linear_system.hpp>
 
 #include <numeric>
@@ -9,11 +10,6 @@ namespace {
 
 using equation::Expression;
 using equation::Kind;
-
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(ExitStatus::bad_input, fmt::format(format, std::forward<Args>(args)...), true);
-}
 
 equation::Expressions parts_of(const Expression& formula, Kind kind) {
   return find_parts(formula, [kind](const Expression& part) { return part.kind() == kind; });
@@ -85,9 +81,7 @@ std::string coordinates_of(const equation::Problem& problem, const Names& column
     for (const auto& [name, value] : condition.place) used += name;
   }
   for (const std::string name : {"t", "x", "y", "z"}) {
-    const bool is_taken = contains(problem.fields, name) || contains(problem.inputs, name) ||
-                          std::ranges::count(problem.unknowns, name, &equation::Unknown::name) > 0;
-    if (contains(columns, name) && !is_taken) used += name;
+    if (equation::names_coordinate(columns, name, problem)) used += name;
   }
   std::ranges::sort(used);
   return {used.begin(), std::unique(used.begin(), used.end())};
@@ -101,17 +95,7 @@ bool holds_known(const LinearForm& form) {
 }
 
 Layout layout_for(const std::vector<equation::Source>& sources, const Names& columns) {
-  // A free name that is a column but for its letter case is that column, and no coefficient.
-  Names names = columns;
-  equation::Problem problem = equation::parse_problem(sources, {names, true});
-  for (const equation::Unknown& unknown : problem.unknowns) {
-    const auto matches = [&](const std::string& column) {
-      return lower_case(column) == lower_case(unknown.name) && !contains(problem.fields, column);
-    };
-    if (std::ranges::any_of(columns, matches) && !contains({"t", "x", "y", "z"}, lower_case(unknown.name)))
-      names.push_back(unknown.name);
-  }
-  problem = equation::parse_problem(sources, {names, true});
+  const equation::Problem problem = equation::parse_problem(sources, {columns, true});
   if (!problem.complex_fields.empty())
     refuse("this method takes real fields; write an equation for each of the real and imaginary parts");
   if (!problem.unknown_functions.empty())

@@ -57,8 +57,14 @@ Posterior::Projection Posterior::project(const Sites& sites) const {
 }
 
 Vector Posterior::mean(const Functional& functional, const Matrix& points) const {
-  const Sites sites(functional, points, model_.parameters);
-  return sites.offsets() + product(view(cross_covariance(model_, sites, exact_.sites)), view(exact_.weights));
+  constexpr Index step = 4096;
+  Vector means(points.rows());
+  for (Index first = 0; first < points.rows(); first += step) {
+    const Sites sites(functional, points.middleRows(first, std::min(step, points.rows() - first)), model_.parameters);
+    means.segment(first, sites.size()) =
+        sites.offsets() + product(view(cross_covariance(model_, sites, exact_.sites)), view(exact_.weights));
+  }
+  return means;
 }
 
 Marginals Posterior::marginals(const Functional& functional, const Matrix& points) const {

@@ -1,4 +1,5 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/units.hpp>
 #include <backsolve/gp/columns.hpp>
 #include <backsolve/gp/posterior.hpp>
 #include <backsolve/gp/predict.hpp>
@@ -16,6 +17,7 @@ struct Output {
   std::optional<Index> warped_along = {};  // its points end in the features' slopes along this input
   double noise = 0;
   std::optional<Variable> known_noise = {};
+  double noise_scale = 1;  // from that column's unit
 };
 
 std::size_t choose_level(const Layout& layout, const std::string& wanted) {
@@ -31,10 +33,7 @@ std::size_t choose_level(const Layout& layout, const std::string& wanted) {
 }
 
 std::size_t find_input(const Layout& layout, const std::string& name) {
-  std::size_t index = index_of(layout.inputs, name);
-  for (std::size_t d = 0; d < layout.inputs.size() && index == layout.inputs.size(); ++d) {
-    if (lower_case(layout.inputs[d]) == lower_case(name)) index = d;
-  }
+  const std::size_t index = index_ignoring_case(layout.inputs, name);
   if (index == layout.inputs.size())
     fail_usage("the model has no input '{}'; it has: {}", printable(name), listing(layout.inputs));
   return index;
@@ -72,6 +71,17 @@ Output derivative_of(const Output& field, const Names& inputs, const Model& mode
   return output;
 }
 
+/// The rows of the fit all had one value of this input, and say nothing of any other.
+void check_constant(const Variable& column, const StoredModel& stored, std::size_t input, Report& report) {
+  if (!is_real(column.type)) return;
+  const Matrix& points = stored.summary ? stored.summary->inducing.points : stored.data[0].points;
+  const double fitted = points(0, static_cast<Index>(input));
+  const Vector asked = read_column(column, 0, column.rows(), stored.model.layout.input_units[input]);
+  if (((asked.array() - fitted).abs() > 1e-6 * std::abs(fitted)).any())
+    report.doubt(fmt::format("the model knows only {} = {:.6g}, and answers as if it had that value",
+                             printable(column.name), fitted));
+}
+
 /// The model's outputs at the rows of a table.
 class Predictor {
  public:
@@ -82,6 +92,8 @@ class Predictor {
     for (std::size_t d = 0; d < layout.inputs.size(); ++d) {
       const bool is_ignored = std::ranges::any_of(
           model.parameters, [&](const Parameter& each) { return each.input == d && std::isinf(each.value); });
+      if (const Variable* given = find_column(table, layout.inputs[d], layout); is_ignored && given != nullptr)
+        check_constant(*given, stored, d, report);
       columns_.push_back(is_ignored ? Variable::of("", {}, Array::scalar(0))
                                     : number_column(table, layout.inputs[d], layout, "an input of the model"));
     }
@@ -104,6 +116,8 @@ class Predictor {
       const Variable* noise = table.find_ignoring_case(std_name(field.name));
       if (options.observed && noise != nullptr && model.parameters[*channel.noise].fixed)
         field.known_noise = number_column(table, noise->name, {}, "a noise");
+      if (field.known_noise && !field.known_noise->units().empty() && !field.units.empty())
+        field.noise_scale = unit_conversion(field.known_noise->units(), field.units).scale;
       outputs.push_back(field);
       for (const Names& inputs : options.derivatives) outputs.push_back(derivative_of(field, inputs, model));
     }
@@ -138,8 +152,9 @@ class Predictor {
   }
 
   [[nodiscard]] static Vector noise_variances(const Output& output, std::size_t first, std::size_t count) {
-    const Vector known = output.known_noise ? read_column(*output.known_noise, first, count)
-                                            : Vector::Constant(static_cast<Index>(count), missing);
+    const Vector known = output.known_noise
+                             ? Vector(read_column(*output.known_noise, first, count) * output.noise_scale)
+                             : Vector::Constant(static_cast<Index>(count), missing);
     return known.array().isNaN().select(output.noise, known).cwiseAbs2();
   }
 
@@ -263,7 +278,7 @@ Dataset predict(const StoredModel& stored, const Grid& grid, const PredictOption
   const Points points(named, units);
   for (const std::string& name : layout.inputs) {
     const auto ignores = [&](const Parameter& each) {
-      return std::isinf(each.value) && layout.inputs[each.input] == name;
+      return std::isinf(each.value) && layout.kernel_inputs().at(each.input) == name;
     };
     if (points.table.find(name) == nullptr && std::ranges::none_of(stored.model.parameters, ignores))
       fail_usage("--grid lacks '{}', which is an input of the model", printable(name));

@@ -30,6 +30,8 @@ Layout get_layout(const Dataset& file) {
   if (layout.inputs.empty() || layout.inputs.size() != layout.input_units.size()) damaged("input_name");
   if (layout.fields.empty() || layout.fields.size() != layout.field_units.size()) damaged("field_name");
   if (layout.levels.empty() || layout.levels.size() != layout.kernels.size()) damaged("kernel");
+  const auto is_numbered = [](const std::string& level) { return level.size() >= level_name(0).size(); };
+  if (!layout.fidelity.empty() && !std::ranges::all_of(layout.levels, is_numbered)) damaged("level_name");
   if (!layout.problem.empty() && layout_for({{"", layout.problem}},
                                             [&] {
                                               Names all = layout.fields;
@@ -165,12 +167,19 @@ StoredModel read_model(const Dataset& dataset) {
   const Vector estimates = get_matrix(dataset, "estimate", std::ssize(parameters), 1, false);
   const Vector errors = get_matrix(dataset, "std", std::ssize(parameters), 1, false);
   if (!std::ranges::equal(names, parameters, {}, {}, &Parameter::name)) damaged("parameter");
-  for (Index p = 0; p < estimates.size(); ++p)
+  for (Index p = 0; p < estimates.size(); ++p) {
+    // Only an input that is ignored has an infinite length.
+    const bool may_be_infinite = parameters[p].role == Role::length || parameters[p].role == Role::period;
+    if (std::isnan(estimates[p]) || (std::isinf(estimates[p]) && !may_be_infinite) ||
+        (parameters[p].is_positive() && estimates[p] < 0))
+      damaged("estimate");
     std::tie(parameters[p].value, parameters[p].fixed) = std::pair(estimates[p], errors[p] == 0);
+  }
   if (dataset.find("error_root") != nullptr)
     stored.errors.root = get_matrix(dataset, "error_root", estimates.size(), -1);
   stored.usual_error = dataset.attributes.number("leave_one_out_error").value_or(missing);
   stored.errors.inflation = dataset.attributes.required_number("inflation");
+  if (stored.errors.inflation <= 0) damaged("inflation");
   if (!stored.model.wave_origin.empty())
     stored.model.wave_origin = as_list(get_matrix(dataset, "wave_origin", stored.model.inputs(), 1));
   if (dataset.attributes.text("inference") == "parametric") stored.summary = get_summary(dataset, stored.model);

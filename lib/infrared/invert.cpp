@@ -202,13 +202,15 @@ Dataset true_temperature(const Dataset& input, const InvertOptions& options, Rep
   std::vector<Variable> found = convert_with_spread(
       conversion->emissivity.followed(measured), spread, spread != nullptr || is_uncertain,
       floating_type(measured.type), std::bind_front(&Conversion::run, conversion), conversion->frame_size);
-  found[0] = found[0].mapped(
-      found[0].type, [conversion, rows = measured.rows(), &report](std::size_t first, const Array& slab) {
-        const bool is_last = slab.shape().empty() || first + slab.shape()[0] == rows;
-        if (is_last && conversion->tally.range.width() < 0)
-          report.doubt("no pixel has a temperature; check the settings, and the steps before this one");
-        return slab;
-      });
+  found[0] = found[0].mapped(found[0].type, [conversion, rows = measured.rows(), pixels = measured.size(), &report](
+                                                std::size_t first, const Array& slab) {
+    const bool is_last = slab.shape().empty() || first + slab.shape()[0] == rows;
+    if (is_last && conversion->tally.range.width() < 0)
+      report.doubt("no pixel has a temperature; check the settings, and the steps before this one");
+    else if (is_last && 2 * conversion->tally.without_temperature > pixels)
+      report.doubt("most pixels are darker than the surroundings alone would make them; check the settings");
+    return slab;
+  });
   found[0].name = "temperature";
   found[0].attributes = {{"units", units}, {"quantity", "true"}};
   radiometry.response().store(found[0].attributes);  // for turning it into radiance again, to deconvolve

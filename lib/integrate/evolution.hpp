@@ -11,8 +11,7 @@ namespace backsolve::integrate {
 
 template <class... Args>
 [[noreturn]] void out_of_reach(fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(ExitStatus::bad_input,
-              "the problem is outside this method: " + fmt::format(format, std::forward<Args>(args)...), true);
+  refuse("the problem is outside this method: {}", fmt::format(format, std::forward<Args>(args)...));
 }
 
 /// A derivative in space of one component, of whole or fractional order.

@@ -1,4 +1,5 @@
 #include <backsolve/integrate/initial_state.hpp>
+#include <backsolve/integrate/resolution.hpp>
 #include <backsolve/numeric/fft.hpp>
 
 #include <algorithm>
@@ -6,16 +7,6 @@
 
 namespace backsolve::integrate {
 namespace {
-
-using equation::Expression;
-using equation::Kind;
-
-equation::Expressions coordinates_of(const Region& region) {
-  equation::Expressions all;
-  for (std::size_t axis = 0; axis < region.axes.size(); ++axis)
-    all.push_back(Expression::leaf(Kind::coordinate, axis_name(axis)));
-  return all;
-}
 
 /// Whether so many modes hold nearly all of the variance.
 bool fits_in(const Modes& spectrum, std::size_t modes) {
@@ -30,10 +21,7 @@ bool fits_in(const Modes& spectrum, std::size_t modes) {
 }  // namespace
 
 InitialState::InitialState(const equation::Expressions& formulas, double time, const Region& region, double tolerance)
-    : formulas_(formulas, coordinates_of(region), {Expression::leaf(Kind::coordinate, "t")}),
-      components_(std::ssize(formulas)),
-      time_(time),
-      region_(region) {
+    : formulas_(formulas), components_(std::ssize(formulas)), time_(time), region_(region) {
   if (region.is_periodic() && region.axes.size() == 1) find_spectra(tolerance);
 }
 
@@ -60,18 +48,8 @@ void InitialState::find_spectra(double tolerance) {
   }
 }
 
-Matrix InitialState::values(Matrix points) const {
-  std::vector<const double*> arrays;
-  for (Index axis = 0; axis < points.cols(); ++axis) {
-    const equation::CoordinateRange& range = region_.axes[axis];
-    if (range.periodic)
-      points.col(axis).array() -= range.width() * ((points.col(axis).array() - range.low) / range.width()).floor();
-    arrays.push_back(points.col(axis).data());
-  }
-  Matrix all(points.rows(), components_);
-  std::vector<double*> results;
-  for (auto column : all.colwise()) results.push_back(column.data());
-  formulas_.run(arrays, {&time_, 1}, points.rows(), results);
+Matrix InitialState::values(const Matrix& points) const {
+  Matrix all = region_.evaluate(formulas_, points, time_);
   for (Index i = 0; i < all.rows(); ++i) {
     if (!all.row(i).allFinite())
       fail("an initial condition is not finite{}",
@@ -91,20 +69,8 @@ std::optional<Vector> InitialState::state(Discretisation& space, bool forced) co
     }
     return parts.reshaped();
   }
-  const Matrix parts = space.from_values(values(space.nodes()));
-  // A narrow peak may fall between the nodes of two coarse grids, which would then agree.
-  Discretisation::Axes axes;
-  const Index count = region_.axes.size() == 1 ? 5003 : 151;
-  for (const equation::CoordinateRange& range : region_.axes)
-    axes.push_back(as_list(Vector::LinSpaced(count, range.low, range.high)));
-  const Matrix exact = values(Discretisation::grid_points(axes));
-  const Matrix errors = space.read_grid(parts, axes) - exact;
-  for (Index c = 0; c < components_ && !forced; ++c) {
-    if (errors.col(c).norm() >
-        0.2 * (exact.col(c).array() - exact.col(c).mean()).matrix().norm() + 1e-10 * exact.col(c).norm())
-      return std::nullopt;
-  }
-  return parts.reshaped();
+  if (!forced && !resolves(space, region_, [&](const Matrix& points) { return values(points); })) return std::nullopt;
+  return space.from_values(values(space.nodes())).reshaped();
 }
 
 }  // namespace backsolve::integrate

@@ -12,7 +12,7 @@ class InitialState {
   InitialState(const equation::Expressions& formulas, double time, const Region& region, double tolerance);
 
   /// (point, component). Fails where a value is not finite.
-  [[nodiscard]] Matrix values(Matrix points) const;
+  [[nodiscard]] Matrix values(const Matrix& points) const;
   /// Nothing if the discretisation misses much of it, unless it is `forced`.
   [[nodiscard]] std::optional<Vector> state(Discretisation& space, bool forced) const;
   /// Of the modes, beside a component's range.
@@ -21,7 +21,7 @@ class InitialState {
  private:
   void find_spectra(double tolerance);
 
-  equation::Evaluator formulas_;
+  equation::Expressions formulas_;
   Index components_;
   double time_;
   const Region& region_;

@@ -19,6 +19,7 @@ OutputGrid::OutputGrid(const Grid& grid, const Region& region, std::vector<doubl
   for (const GridAxis& axis : grid.axes) {
     if (!contains(names, axis.name)) fail_usage("--grid takes {}, not '{}'", join(names), printable(axis.name));
   }
+  whole.axes[0].count = std::max<std::size_t>(1, whole.axes[0].count);  // the times may come later
   require_memory(96 * whole.point_count(), "the grid");
   if (grid.find("t") != nullptr) times = whole.axes[0].values();
   if (!std::ranges::is_sorted(times)) fail_usage("the times of --grid must rise");

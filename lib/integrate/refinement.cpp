@@ -1,5 +1,6 @@
 #include <backsolve/integrate/events.hpp>
 #include <backsolve/integrate/refinement.hpp>
+#include <backsolve/integrate/resolution.hpp>
 
 namespace backsolve::integrate {
 namespace {
@@ -132,7 +133,9 @@ Refinement refine(const Course& course, const Report& report) {
   const std::vector<std::size_t> sizes = sizes_for(course);
   for (std::size_t i = 0; i < sizes.size() && result.error > course.tolerance; ++i) {
     const std::shared_ptr<Discretisation> space = discretise(course.evolution, course.region, course.boxes, sizes[i]);
-    const std::optional<Vector> first = course.initial(*space, i + 2 >= sizes.size());
+    const bool is_last = i + 2 >= sizes.size();
+    if (!is_last && !resolves_rates(*space, course.region, course.evolution, times)) continue;
+    const std::optional<Vector> first = course.initial(*space, is_last);
     if (!first) continue;
     space->set_drive({});
     Stepper stepper(*space, *first, times, std::max(step_tolerance, 1e-13), events);

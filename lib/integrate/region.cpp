@@ -8,10 +8,6 @@ namespace {
 
 using equation::Expression;
 
-bool holds(const Expression& formula, const Jet& jet) {
-  return !find_parts(formula, [&](const Expression& part) { return part == jet.leaf; }).empty();
-}
-
 /// The first component of the field that a component belongs to.
 std::size_t field_of(const Evolution& evolution, std::size_t component) {
   return component - evolution.components[component].axes().size();
@@ -23,7 +19,7 @@ int order_of(const Evolution& evolution, std::size_t field, std::size_t axis, bo
   for (std::size_t c = 0; c < evolution.rates.size(); ++c) {
     for (const Jet& jet : evolution.jets) {
       if (field_of(evolution, jet.component) == field && (!in_own || field_of(evolution, c) == field) &&
-          holds(evolution.rates[c], jet))
+          holds(evolution.rates[c], {jet.leaf}))
         order = std::max(order, jet.orders.at(axis));
     }
   }
@@ -57,7 +53,7 @@ Region::Region(const Evolution& evolution, const std::vector<Interval>& seen) {
     const Jet* highest = nullptr;
     for (const Jet& jet : evolution.jets) {
       const auto total = [](const Jet& of) { return of.orders[0] + of.orders[1]; };
-      if (holds(condition.residual, jet) && (highest == nullptr || total(jet) > total(*highest))) highest = &jet;
+      if (holds(condition.residual, {jet.leaf}) && (highest == nullptr || total(jet) > total(*highest))) highest = &jet;
     }
     if (condition.place.contains('t') || highest == nullptr) continue;
     const std::size_t before = walls.size();
@@ -123,6 +119,24 @@ void Region::require_walls(const Evolution& evolution) const {
       fail("the equations need {} at the ends of {}, and there are {}; or make it periodic",
            counted(count < least ? least : most, "condition"), axis_name(axis), count);
   }
+}
+
+Matrix Region::evaluate(const equation::Expressions& formulas, Matrix points, double time) const {
+  equation::Expressions coordinates;
+  std::vector<const double*> arrays;
+  for (Index axis = 0; axis < points.cols(); ++axis) {
+    const equation::CoordinateRange& range = axes[axis];
+    if (range.periodic)
+      points.col(axis).array() -= range.width() * ((points.col(axis).array() - range.low) / range.width()).floor();
+    coordinates.push_back(equation::Expression::leaf(equation::Kind::coordinate, axis_name(axis)));
+    arrays.push_back(points.col(axis).data());
+  }
+  Matrix all(points.rows(), formulas.size());
+  std::vector<double*> results;
+  for (auto column : all.colwise()) results.push_back(column.data());
+  equation::Evaluator(formulas, coordinates, {equation::Expression::leaf(equation::Kind::coordinate, "t")})
+      .run(arrays, {&time, 1}, points.rows(), results);
+  return all;
 }
 
 }  // namespace backsolve::integrate

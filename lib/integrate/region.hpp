@@ -1,6 +1,7 @@
 #pragma once
 
 #include <backsolve/integrate/evolution.hpp>
+#include <backsolve/numeric/matrix.hpp>
 
 namespace backsolve::integrate {
 
@@ -19,6 +20,8 @@ struct Region {
   explicit Region(const Evolution& evolution, const std::vector<Interval>& seen = {});
 
   [[nodiscard]] bool is_periodic() const;
+  /// (point, formula), for formulas in the coordinates alone. Points beyond a period are taken back into it.
+  [[nodiscard]] Matrix evaluate(const equation::Expressions& formulas, Matrix points, double time) const;
 
   /// The walls that the equations need and the problem lacks. Each has as its residual the derivative that it could
   /// fix.

@@ -128,25 +128,32 @@ void fill_from_neighbours(Extent picture, const Indices& gaps, std::span<T> valu
   if (gaps.empty()) return;
   std::vector<bool> is_gap(picture.size());
   for (const std::size_t gap : gaps) is_gap[gap] = true;
-  for (Indices left = gaps, rim = gaps; !left.empty() && !rim.empty();) {
-    rim.clear();
-    for (const std::size_t gap : left) {
+  // Ring by ring. After the first, only the gaps beside the last ring can have a known neighbour.
+  for (Indices candidates = gaps; !candidates.empty();) {
+    Indices rim;
+    Indices next;
+    for (const std::size_t gap : candidates) {
       const std::size_t y = gap / picture.columns;
       const std::size_t x = gap % picture.columns;
+      const std::array others{neighbour(y, false, picture.rows, false) * picture.columns + x,
+                              y * picture.columns + neighbour(x, false, picture.columns, false),
+                              neighbour(y, true, picture.rows, false) * picture.columns + x,
+                              y * picture.columns + neighbour(x, true, picture.columns, false)};
       T sum = 0;
       T count = 0;
-      for (const bool after : {false, true}) {
-        for (const std::size_t other : {neighbour(y, after, picture.rows, false) * picture.columns + x,
-                                        y * picture.columns + neighbour(x, after, picture.columns, false)}) {
-          sum += is_gap[other] ? 0 : values[other];
-          count += is_gap[other] ? 0 : 1;
-        }
+      for (const std::size_t other : others) {
+        sum += is_gap[other] ? 0 : values[other];
+        count += is_gap[other] ? 0 : 1;
       }
       values[gap] = count > 0 ? sum / count : 0;
-      if (count > 0) rim.push_back(gap);
+      if (count == 0) continue;
+      rim.push_back(gap);
+      next.insert(next.end(), others.begin(), others.end());
     }
     for (const std::size_t gap : rim) is_gap[gap] = false;
-    std::erase_if(left, [&](std::size_t gap) { return !is_gap[gap]; });
+    std::erase_if(next, [&](std::size_t pixel) { return !is_gap[pixel]; });
+    std::ranges::sort(next);
+    candidates.assign(next.begin(), std::ranges::unique(next).begin());
   }
 }
 

@@ -48,7 +48,7 @@ HoleCorrection<T>::HoleCorrection(const MaskedOperator<T>& forward, const Roughn
 
 template <class T>
 void HoleCorrection<T>::set_weight(double weight) {
-  const double rounded = std::exp2(std::round(std::log2(weight)));
+  const double rounded = nearest_power_of_two(weight);
   if (!points_.empty() && std::exchange(weight_, rounded) != rounded) factor_.compute(data_ + rounded * prior_);
 }
 

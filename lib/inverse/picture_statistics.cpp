@@ -46,8 +46,7 @@ double high_frequency_spread(const numeric::Frequencies& frequencies, const Buff
     for (std::size_t l = rows == 1 ? 0 : first_high(frequencies.vertical) + k % stride; l < rows; l += stride)
       sizes.push_back(std::abs(coefficients[k * rows + l]));
   }
-  constexpr double median_of_normal = 0.6744897501960817;
-  return sizes.empty() ? 0 : quantile(std::move(sizes), 0.5) / median_of_normal;
+  return sizes.empty() ? 0 : robust_spread(std::move(sizes));
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ Buffer<double> smoothed(const Buffer<double>& values, Extent picture, Shift ahea
 }  // namespace
 
 Registration register_frames(const Buffer<double>& first, const Buffer<double>& frame, Extent picture) {
-  Registration found{whole_shift(first, frame, picture), infinity, infinity};
+  Registration found{whole_shift(first, frame, picture), infinity};
   const Buffer<double> target = smoothed(frame, picture, {}, false, false);
   const std::array<Buffer<double>, 2> target_slopes{smoothed(frame, picture, {}, true, false),
                                                     smoothed(frame, picture, {}, false, true)};
@@ -82,12 +82,11 @@ Registration register_frames(const Buffer<double>& first, const Buffer<double>& 
     }
     const double weakest = common.trace() / 2 - std::hypot((common(0, 0) - common(1, 1)) / 2, common(0, 1));
     if (!(weakest > 0) || 4 * count < static_cast<double>((rows - 2 * reach) * (columns - 2 * reach)))
-      return {found.shift, infinity, infinity};
+      return {found.shift, infinity};
     const Eigen::Vector2d step = (common.inverse() * pull).cwiseMax(-1).cwiseMin(1);
     constexpr double correlated_pixels = 4 * pi;
     found = {{found.shift.x + step[0], found.shift.y + step[1]},
-             std::sqrt(correlated_pixels * squares / count * (weakest + differences / 4)) / weakest,
-             differences / common.trace()};
+             std::sqrt(correlated_pixels * squares / count * (weakest + differences / 4)) / weakest};
     if (step.norm() < 1e-4) break;
   }
   return found;

@@ -8,8 +8,6 @@ namespace backsolve::inverse {
 struct Registration {
   Shift shift;
   double error = 0;  ///< The standard error in pixels, in the worse direction.
-  /// What is left between the two, as a share of the variance of the first one's detail that is not noise.
-  double mismatch = 0;
 };
 
 /// The shift of `frame` against `first`. Whole pixels come from the peak of a whitened cross-correlation, and the rest

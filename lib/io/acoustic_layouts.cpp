@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/number.hpp>
+#include <backsolve/core/recording.hpp>
 #include <backsolve/core/units.hpp>
 #include <backsolve/io/acoustic_layouts.hpp>
 
@@ -56,7 +57,8 @@ void add_aiaa_cross_spectra(const Dataset& file, Dataset& result) {
 
 void mark_recording(Variable& samples) {
   if (samples.rank() != 2 || !samples.axes[0].empty()) return;
-  samples.axes = {"time", "channel"};
+  samples.axes = {"channel", "channel"};
+  samples.axes[time_axis(samples)] = "time";
   const bool counts = samples.type != Type::float32 && samples.type != Type::float64;
   if (!counts) samples.attributes.try_emplace("units", "Pa");
 }

@@ -41,7 +41,10 @@ FilePointer spool(int descriptor) {
 
 }  // namespace
 
-void fail_system(std::string_view action) { fail("{}: {}", action, std::strerror(errno)); }
+void fail_system(std::string_view action) {
+  fail("{}: {}{}", action, std::strerror(errno),
+       errno == EMFILE ? "; raise ulimit -n, or take fewer inputs at a time" : "");
+}
 
 std::string display_name(const std::string& path) { return path == "-" ? "standard input" : printable(path, 400); }
 

@@ -1,6 +1,8 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
 #include <backsolve/io/acoustic_layouts.hpp>
+#include <backsolve/io/decoding.hpp>
+#include <backsolve/io/encoding.hpp>
 #include <backsolve/io/flir.hpp>
 #include <backsolve/io/formats.hpp>
 #include <backsolve/io/hdf5.hpp>
@@ -18,15 +20,13 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// (file, variable): the longest start of `source` before a colon that is a file.
-std::pair<std::string, std::string> split_source(const std::string& source) {
-  const auto exists = [](const std::string& path) { return path == "-" || access(path.c_str(), F_OK) == 0; };
-  if (exists(source)) return {source, ""};
-  for (std::size_t colon = source.rfind(':'); colon != std::string::npos && colon > 0;
-       colon = source.rfind(':', colon - 1)) {
-    if (exists(source.substr(0, colon))) return {source.substr(0, colon), source.substr(colon + 1)};
-  }
-  return {source, ""};
+/// UTF-16 is known by its first bytes, as the other formats are.
+FilePointer open_input(const std::string& path) {
+  FilePointer file = File::open(path);
+  if (!contains({"\xFF\xFE", "\xFE\xFF"}, file->read(0, 2))) return file;
+  FilePointer text = File::temporary();
+  text->append(to_utf8(file->read(0, file->size()), "UTF-16"));
+  return text;
 }
 
 bool is_hdf5(const File& file) {
@@ -64,7 +64,6 @@ Dataset read_by_content(const FilePointer& file, const std::string& variable) {
   if (begins({"\x89H"})) fail("the HDF5 data is cut short; did the command that wrote it fail?");
   if (begins({"CDF\x01", "CDF\x02", "CDF\x05"})) fail("classic netCDF cannot be read; convert it with nccopy -k nc4");
   if (begins({"PK\x03\x04"})) fail("a zip archive or spreadsheet cannot be read; save the table as CSV");
-  if (begins({"\xFF\xFE", "\xFE\xFF"})) fail("this is UTF-16 text; save it as UTF-8");
   if (head.find('\0') != std::string::npos) fail("not a format that can be read; see backsolve-files(5)");
   const std::string_view text = trim(without_byte_order_mark(head));
   if (text.starts_with('<')) return read_array_xml(*file);
@@ -74,19 +73,33 @@ Dataset read_by_content(const FilePointer& file, const std::string& variable) {
 
 }  // namespace
 
+std::pair<std::string, std::string> split_source(const std::string& source) {
+  const auto exists = [](const std::string& path) { return path == "-" || access(path.c_str(), F_OK) == 0; };
+  if (exists(source)) return {source, ""};
+  for (std::size_t colon = source.rfind(':'); colon != std::string::npos && colon > 0;
+       colon = source.rfind(':', colon - 1)) {
+    if (exists(source.substr(0, colon))) return {source.substr(0, colon), source.substr(colon + 1)};
+  }
+  return {source, ""};
+}
+
 Dataset read_dataset(const std::string& source, Naming naming) {
   std::string path;
   std::tie(path, naming.variable) = split_source(source);
   const std::string place = display_name(path);
   return at_place(place, [&] {
-    const FilePointer file = File::open(path);
+    const FilePointer file = open_input(path);
     if (file->size() == 0) fail("is empty{}", path == "-" ? "; did the command before this one fail?" : "");
+    const Decoding decoding(place);
     Dataset dataset = read_by_content(file, naming.variable);
     if (dataset.variables.empty()) fail("holds no variables");
     for (Group* group : dataset.groups()) {
       for (Variable& each : group->variables) {
         if (!each.reader) fail("the values of '{}' are missing", printable(each.name));
-        each.blame(place);
+        each.reader = [place, read = std::move(each.reader)](std::size_t first, std::size_t count) {
+          const Decoding slab(place);
+          return at_place(place, [&] { return read(first, count); });
+        };
       }
     }
     return apply_naming(std::move(dataset), naming);
@@ -95,7 +108,7 @@ Dataset read_dataset(const std::string& source, Naming naming) {
 
 std::string read_text(const std::string& path) {
   return at_place(display_name(path), [&] {
-    const FilePointer file = File::open(path);
+    const FilePointer file = open_input(path);
     if (file->size() > slab_bytes) fail("is larger than 4 MB, so it is not the text that is wanted here");
     const std::string text = file->read(0, file->size());
     if (text.find('\0') != std::string::npos) fail("is not UTF-8 text");
@@ -124,8 +137,8 @@ void write_dataset(const Dataset& dataset, const std::string& format, const File
   } else if (format == "csv" || format == "tsv") {
     write_text_table(dataset, file, format == "csv" ? ',' : '\t', report);
   } else if (format == "json") {
-    Dataset loaded = dataset;
-    for (Variable& variable : loaded.variables) variable.reader = Variable::of("", {}, variable.read()).reader;
+    for (const Variable& variable : dataset.variables) require_room_for_json(variable);
+    Dataset loaded = dataset.loaded();
     loaded.attributes = final_attributes(dataset, report);
     file.append(to_json(loaded) + "\n");
   } else {

@@ -9,6 +9,9 @@
 
 namespace backsolve::io {
 
+/// (file, variable): the longest start of `source` before a colon that is a file.
+std::pair<std::string, std::string> split_source(const std::string& source);
+
 /// Reads `FILE`, `FILE:name`, `-` or `-:name` in any format, which the content tells. A file that exists under the
 /// whole name wins. Errors, also those of later reads, name the file.
 Dataset read_dataset(const std::string& source, Naming naming = {});

@@ -95,6 +95,19 @@ std::optional<Array> read_checked_chunks(hid_t dataset, Type type, std::size_t f
   return values.rows((first - top * chunk_rows) * row_size, box[0] * row_size).reshaped(box);
 }
 
+void require_chunks(hid_t dataset, std::size_t first, std::size_t count) {
+  const Handle creation = H5Dget_create_plist(dataset);
+  if (H5Pget_layout(creation) != H5D_CHUNKED) return;
+  std::vector<hsize_t> chunk(H5S_MAX_RANK);
+  chunk.resize(static_cast<std::size_t>(check(H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()))));
+  const std::size_t bytes = element_count({chunk.begin(), chunk.end()}) * H5Tget_size(Handle(H5Dget_type(dataset)));
+  std::vector<hsize_t> corner(chunk.size());
+  for (corner[0] = first / chunk[0] * chunk[0]; corner[0] < first + count; corner[0] += chunk[0]) {
+    if (hsize_t stored = 0; H5Dget_chunk_storage_size(dataset, corner.data(), &stored) < 0 || stored != bytes + 4)
+      fail("the HDF5 data is damaged: the rows from {} are lost", corner[0]);
+  }
+}
+
 bool write_checked_chunks(hid_t dataset, std::size_t first, const Array& slab) {
   const Shape& box = slab.shape();
   const std::size_t chunk_rows = box.empty() ? 0 : checked_chunk_rows(dataset, slab.type(), box);

@@ -13,6 +13,10 @@ namespace backsolve::io::hdf5 {
 /// beamforming the data. Here it only fetches the raw chunks.
 std::optional<Array> read_checked_chunks(hid_t dataset, Type type, std::size_t first, const Shape& box);
 
+/// Fails unless those rows are all stored, if the dataset is laid out so. The library would give zeros for a chunk that
+/// a damaged index has lost.
+void require_chunks(hid_t dataset, std::size_t first, std::size_t count);
+
 /// Likewise writes the slab from row `first` on. False, with nothing written, unless it is whole chunks of such a
 /// dataset.
 bool write_checked_chunks(hid_t dataset, std::size_t first, const Array& slab);

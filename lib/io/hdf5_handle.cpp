@@ -1,4 +1,5 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/text.hpp>
 #include <backsolve/io/hdf5_handle.hpp>
 
 #include <cerrno>
@@ -14,10 +15,11 @@ void fail_library() {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, innermost, &cause);
+  errno = 0;
   if (system_error == ENOSPC || system_error == EFBIG || system_error == EDQUOT) {
     fail("cannot write: {}", std::strerror(system_error));
   }
-  fail("damaged or unsupported HDF5 data ({})", cause);
+  fail("damaged or unsupported HDF5 data{}", cause.empty() ? "" : " (" + printable(cause, 200) + ")");
 }
 
 Handle::Handle(hid_t id)

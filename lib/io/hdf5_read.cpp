@@ -1,7 +1,10 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/io/decoding.hpp>
 #include <backsolve/io/hdf5.hpp>
+#include <backsolve/io/hdf5_chunks.hpp>
 #include <backsolve/io/hdf5_values.hpp>
 #include <backsolve/io/matlab.hpp>
+#include <backsolve/io/seal.hpp>
 
 #include <hdf5_hl.h>
 
@@ -66,11 +69,9 @@ class Reader {
   Dataset read() {
     Dataset dataset;
     const Handle root = H5Gopen2(handle_, "/", H5P_DEFAULT);
-    const double version = read_attributes(root).number("backsolve_format").value_or(0);
-    if (version > format_version) {
-      fail("it is in format {}, and this release reads up to {}; upgrade Backsolve", version, format_version);
-    }
-    has_model_ = version > 0 && H5Lexists(root, "model", H5P_DEFAULT) > 0 &&
+    const Attributes attributes = read_attributes(root);
+    require_known_format(attributes);
+    has_model_ = attributes.contains("backsolve_format") && H5Lexists(root, "model", H5P_DEFAULT) > 0 &&
                  H5Aexists_by_name(root, "model", "stages", link_access_) > 0;
     read_group(root, "", dataset, 0);
     if (!has_model_) return dataset;
@@ -87,7 +88,10 @@ class Reader {
     const Handle access = file_access();
     // Room for a row of other people's chunks, which slabs cut across.
     check(H5Pset_cache(access, 0, 10007, std::size_t{32} << 20U, 1.0));
+    Decoding::limit_seconds(seconds_for_an_object);
+    errno = 0;
     const hid_t opened = H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access);
+    if (opened < 0 && errno == EMFILE) fail_system("cannot open");
     if (opened < 0) fail("the HDF5 data is cut short or damaged; did the command that wrote it fail?");
     return opened;
   }
@@ -99,6 +103,7 @@ class Reader {
     }
     for (const std::string& name : member_names(group)) {
       if (++objects_ > most_objects) fail("it holds more than {} variables and groups", most_objects);
+      Decoding::limit_seconds(seconds_for_an_object);
       if (depth == 0 && has_model_ && name == "model") continue;
       if (H5Oexists_by_name(group, name.c_str(), link_access_) <= 0) continue;  // a link to nothing, or outside
       const Handle object = H5Oopen(group, name.c_str(), link_access_);
@@ -121,11 +126,18 @@ class Reader {
         }
       }
       std::erase_if(variable.attributes, [](const auto& attribute) { return is_bookkeeping(attribute.first); });
+      if (is_sealed_) {
+        variable.reader = [dataset, read = variable.reader](std::size_t first, std::size_t count) {
+          require_chunks(dataset, first, count);
+          return read(first, count);
+        };
+      }
       into.variables.push_back(std::move(variable));
     }
   }
 
   FilePointer file_;
+  bool is_sealed_ = check_seal(*file_);
   Handle handle_ = open_file(*file_);
   Handle link_access_ = H5Pcreate(H5P_LINK_ACCESS);
   bool has_model_ = false;

@@ -1,7 +1,9 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/number.hpp>
 #include <backsolve/core/units.hpp>
+#include <backsolve/io/decoding.hpp>
 #include <backsolve/io/hdf5_chunks.hpp>
+#include <backsolve/io/hdf5_filters.hpp>
 #include <backsolve/io/hdf5_values.hpp>
 
 #include <cstring>
@@ -58,6 +60,7 @@ Array read_elements(const Element& element, const Shape& shape, const std::funct
   const auto texts = values.values<std::string>();
   if (H5Tis_variable_str(element.in_memory) > 0) {
     std::vector<char*> pointers(texts.size());
+    Decoding::limit_seconds(seconds_for_an_object + 1e-4 * static_cast<double>(texts.size()));
     check(fill(static_cast<void*>(pointers.data())));
     for (std::size_t i = 0; i < texts.size(); ++i) {
       texts[i] = pointers[i] != nullptr ? pointers[i] : "";
@@ -107,10 +110,7 @@ Variable unpacked(Variable variable) {
 
 SlabReader slab_reader(const FilePointer& file, const Handle& dataset, const Element& element, bool column_major) {
   return [file, dataset, element, column_major](std::size_t first, std::size_t count) {
-    const Handle creation = H5Dget_create_plist(dataset);
-    if (H5Pget_external_count(creation) > 0 || H5Pget_layout(creation) == H5D_VIRTUAL) {
-      fail("a variable is stored in other files, which are not followed; gather it with h5repack -l CONTI");
-    }
+    require_readable(dataset);
     Shape box = shape_of(Handle(H5Dget_space(dataset)));
     Shape start(box.size());
     if (!box.empty()) {
@@ -150,6 +150,14 @@ Attributes read_attributes(hid_t object) {
 }
 
 std::vector<Variable> open_variables(const FilePointer& file, const Handle& dataset, const std::string& name) {
+  // Asking a virtual dataset for its shape already opens the files that it names.
+  if (H5Pget_layout(Handle(H5Dget_create_plist(dataset))) == H5D_VIRTUAL) {
+    const auto refusal = [dataset](std::size_t, std::size_t) {
+      require_readable(dataset);
+      return Array();
+    };
+    return {{name, {""}, {1}, Type::float64, {}, refusal}};
+  }
   const Handle stored = H5Dget_type(dataset);
   Variable variable{name, {}, shape_of(Handle(H5Dget_space(dataset))), Type::float64, read_attributes(dataset), {}};
   // MATLAB stores its axes in the opposite order to the one that its user sees.
@@ -169,8 +177,8 @@ std::vector<Variable> open_variables(const FilePointer& file, const Handle& data
   } else if (H5Tget_class(stored) == H5T_COMPOUND) {
     for (unsigned i = 0; i < static_cast<unsigned>(H5Tget_nmembers(stored)); ++i) {
       const auto column = element_of(Handle(H5Tget_member_type(stored, i)));
-      if (!column || column->type == Type::text) continue;
-      const Handle one_member = H5Tcreate(H5T_COMPOUND, element_size(column->type));
+      if (!column || H5Tis_variable_str(column->in_memory) > 0) continue;
+      const Handle one_member = H5Tcreate(H5T_COMPOUND, H5Tget_size(column->in_memory));
       check(H5Tinsert(one_member, member_name(stored, i).c_str(), 0, column->in_memory));
       add(name + "/" + member_name(stored, i), {column->type, one_member});
     }

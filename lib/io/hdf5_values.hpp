@@ -9,6 +9,9 @@
 
 namespace backsolve::io::hdf5 {
 
+/// Far more of the processor's time than the description of any one group or variable takes.
+inline constexpr double seconds_for_an_object = 3;
+
 /// The numbers and texts among an object's attributes.
 Attributes read_attributes(hid_t object);
 

@@ -4,6 +4,7 @@
 #include <backsolve/io/hdf5.hpp>
 #include <backsolve/io/hdf5_chunks.hpp>
 #include <backsolve/io/hdf5_handle.hpp>
+#include <backsolve/io/seal.hpp>
 
 #include <hdf5_hl.h>
 
@@ -61,7 +62,8 @@ class Writer {
  public:
   explicit Writer(const File& file) : file_(create_file(file)) {}
 
-  void write(const Dataset& dataset, Report& report) {
+  /// Returns where the large arrays lie, which have checksums of their own.
+  std::vector<ByteRange> write(const Dataset& dataset, Report& report) {
     declare_group(dataset, "");
     Names kinds;
     for (const Stage& stage : dataset.model) {
@@ -70,9 +72,10 @@ class Writer {
       write_attributes(stage.attributes, "model/" + stage.kind + "/");
     }
     if (!kinds.empty()) write_attributes({{"stages", join(kinds, " ")}}, "model/");
-    write_values(report);
+    std::vector<ByteRange> arrays = write_values(report);
     write_attributes(final_attributes(dataset, report), "");
     check(H5Fflush(file_, H5F_SCOPE_GLOBAL));
+    return arrays;
   }
 
  private:
@@ -180,7 +183,7 @@ class Writer {
   }
 
   /// Variables along one first axis advance together, so that what is computed jointly is computed once.
-  void write_values(const Report& report) {
+  std::vector<ByteRange> write_values(const Report& report) {
     std::map<std::pair<std::string, std::size_t>, std::vector<const Output*>> by_axis;
     std::size_t total = 0;
     for (const Output& output : outputs_) {
@@ -190,7 +193,9 @@ class Writer {
       total += variable.size();
     }
     std::size_t done = 0;
+    std::vector<ByteRange> arrays;
     for (const auto& [axis, outputs] : by_axis) {
+      const hsize_t begin = length();
       const std::size_t rows = axis.second;
       std::size_t step = rows;
       for (const Output* output : outputs) step = std::min(step, output->variable.slab_rows());
@@ -199,7 +204,17 @@ class Writer {
         for (const Output* output : outputs) done += write_slab(*output, first, std::min(step, rows - first));
         report.progress(done, total);
       }
+      const auto is_numbers = [](const Output* output) { return output->variable.type != Type::text; };
+      if (length() > begin + chunk_bytes && std::ranges::all_of(outputs, is_numbers))
+        arrays.push_back({begin, length()});
     }
+    return arrays;
+  }
+
+  [[nodiscard]] hsize_t length() const {
+    hsize_t bytes = 0;
+    check(H5Fget_filesize(file_, &bytes));
+    return bytes;
   }
 
   static std::size_t write_slab(const Output& output, std::size_t first, std::size_t count) {
@@ -222,6 +237,9 @@ class Writer {
 
 }  // namespace
 
-void write_hdf5(const Dataset& dataset, const File& file, Report& report) { Writer(file).write(dataset, report); }
+void write_hdf5(const Dataset& dataset, const File& file, Report& report) {
+  const std::vector<ByteRange> arrays = Writer(file).write(dataset, report);
+  seal(file, arrays);
+}
 
 }  // namespace backsolve::io

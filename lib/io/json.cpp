@@ -10,6 +10,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 constexpr const char* description_key = "_backsolve";
+constexpr int deepest_nesting = 64;
 
 Json element_json(const Array& values, std::size_t index) {
   return visit_type(values.type(), [&]<class T>() -> Json {
@@ -78,7 +79,7 @@ Json group_json(const Group& group, const std::string& without) {
                                 {"type", type_name(variable.type)},
                                 {"attributes", attributes_json(variable.attributes)}};
     if (variable.name == without) continue;
-    require_memory(64.0 * static_cast<double>(variable.size()), "JSON of this size (write HDF5)");
+    require_room_for_json(variable);
     std::size_t next = 0;
     json[variable.name] = nested_values(variable.read(), 0, next);
   }
@@ -96,6 +97,7 @@ Type parse_type(const std::string& name) {
 void parse_group(const Json& json, Group& group) {
   const Json& description = json.at(description_key);
   group.attributes = parse_attributes(description.at("attributes"));
+  require_known_format(group.attributes);
   for (const auto& [name, about] : description.at("variables").items()) {
     Variable variable{name,
                       about.at("axes").get<Names>(),
@@ -105,6 +107,11 @@ void parse_group(const Json& json, Group& group) {
                       {}};
     if (variable.axes.size() != variable.rank()) fail("the JSON gives '{}' too few or too many axes", printable(name));
     if (json.contains(name)) {
+      // The lengths must be the lists' own before they are given memory.
+      const Json* list = &json[name];
+      for (std::size_t axis = 0; axis < variable.rank() && variable.size() > 0; list = &list->at(0), ++axis) {
+        if (list->size() != variable.shape[axis]) fail("a list in the JSON has the wrong length");
+      }
       const Array values(variable.type, variable.shape);
       std::size_t next = 0;
       fill_values(json[name], values, 0, next);
@@ -116,6 +123,10 @@ void parse_group(const Json& json, Group& group) {
 
 }  // namespace
 
+void require_room_for_json(const Variable& variable) {
+  require_memory(64.0 * static_cast<double>(variable.size()), "JSON of this size (write HDF5)");
+}
+
 std::string to_json(const Dataset& dataset, const std::string& without) {
   Json json = group_json(dataset, without);
   for (const Stage& stage : dataset.model) json[description_key]["model"][stage.kind] = group_json(stage, "");
@@ -124,7 +135,13 @@ std::string to_json(const Dataset& dataset, const std::string& without) {
 }
 
 std::optional<Dataset> from_json(const std::string& text) {
-  const Json json = Json::parse(text, nullptr, false);
+  if (text.find(description_key) == std::string::npos) return std::nullopt;
+  const auto within_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+    if (depth > deepest_nesting) fail("the JSON nests more than {} deep", deepest_nesting);
+    return true;
+  };
+  const Json json = Json::parse(text, within_depth, false);
+  if (json.is_discarded() && text.starts_with('{')) fail("the JSON description is cut short or damaged");
   if (!json.is_object() || !json.contains(description_key)) return std::nullopt;
   try {
     Dataset dataset;

@@ -15,4 +15,6 @@ std::string to_json(const Dataset& dataset, const std::string& without = "");
 /// The reverse; a variable whose values were left out has no reader. Nothing if the text is not such an object.
 std::optional<Dataset> from_json(const std::string& text);
 
+void require_room_for_json(const Variable& variable);
+
 }  // namespace backsolve::io

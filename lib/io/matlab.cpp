@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
+#include <backsolve/io/decoding.hpp>
 #include <backsolve/io/matlab.hpp>
 
 #include <matio.h>
@@ -10,6 +11,8 @@ namespace backsolve::io {
 namespace {
 
 using MatVariable = std::unique_ptr<matvar_t, decltype(&Mat_VarFree)>;
+
+constexpr std::size_t deepest_struct = 32;
 
 thread_local std::string complaint;
 
@@ -67,11 +70,13 @@ Array load(const Source& source, const Names& path, Type part, const Shape& shap
     array = Mat_VarGetStructFieldByName(array, path[i].c_str(), 0);
   }
   require_no_complaint();
-  if (array == nullptr || array->data == nullptr) fail("the MATLAB file is damaged at '{}'", join(path, "."));
+  if (array == nullptr || array->data == nullptr || array->nbytes < element_count(shape) * element_size(part))
+    fail("the MATLAB file is damaged at '{}'", join(path, "."));
   return values_of(*array, part, shape);
 }
 
 void add_arrays(const Source& source, matvar_t& array, const Names& path, Dataset& dataset) {
+  if (path.size() > deepest_struct) fail("its structs nest more than {} deep", deepest_struct);
   const Shape shape(array.dims, array.dims + array.rank);
   if (array.class_type == MAT_C_STRUCT && element_count(shape) == 1) {
     for (unsigned i = 0; i < Mat_VarGetNumberOfFields(&array); ++i) {
@@ -82,6 +87,10 @@ void add_arrays(const Source& source, matvar_t& array, const Names& path, Datase
   }
   const auto part = part_type(array);
   if (!part || element_count(shape) == 0) return;
+  // Each value takes a byte or more, and zlib packs a thousand bytes into one at best.
+  if (element_count(shape) / (array.compression == MAT_COMPRESSION_NONE && path.size() == 1 ? 1 : 1100) >
+      source.file->size())
+    fail("the MATLAB file is damaged at '{}'", printable(join(path, ".")));
   const auto reader = [source, path, stored = *part, shape, loaded = std::make_shared<Array>()](std::size_t first,
                                                                                                 std::size_t count) {
     if (loaded->size() == 0) *loaded = load(source, path, stored, shape);
@@ -107,6 +116,7 @@ Dataset read_matlab(const FilePointer& file) {
   if (opened == nullptr) fail("the MATLAB file is damaged");
   const Source source{file, {opened, Mat_Close}};
   Dataset dataset;
+  Decoding::limit_seconds(5 + 1e-6 * static_cast<double>(file->size()));
   while (const MatVariable array{Mat_VarReadNextInfo(opened), Mat_VarFree}) {
     if (array->name != nullptr && *array->name != '\0') add_arrays(source, *array, {array->name}, dataset);
   }

@@ -67,7 +67,14 @@ void OutputFile::commit() {
   if (streamed_) {
     const File target(destination_ == "-" ? dup(STDOUT_FILENO) : open(destination_.c_str(), O_WRONLY | O_CLOEXEC));
     if (target.descriptor() < 0) fail_system("cannot write");
-    file_->copy_to(target.descriptor());
+    const auto old_end = static_cast<off_t>(target.size());
+    try {
+      file_->copy_to(target.descriptor());
+    } catch (const Error&) {
+      // Half a table would look whole. Only a file can take it back.
+      [[maybe_unused]] const int ignored = ftruncate(target.descriptor(), old_end);
+      throw;
+    }
     return;
   }
   // A private result stays private when it is replaced.

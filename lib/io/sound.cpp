@@ -17,10 +17,12 @@ std::shared_ptr<SNDFILE> open_sound(const File& file, int mode, SF_INFO& info) {
 
 /// The library reads what there is of a cut WAV. Programs that stream one state a length of 0 or 2 GB and more.
 void require_whole_wav(const File& file) {
-  if (file.read(0, 4) != "RIFF") return;
-  std::uint32_t stated = 0;
-  file.read_exactly(4, 4, &stated);
-  if (stated < 0x7FFF0000U && stated > file.size())
+  const bool is_long = file.read(0, 4) == "RF64";
+  if (!is_long && file.read(0, 4) != "RIFF") return;
+  std::uint64_t stated = 0;
+  file.read_exactly(is_long ? 20 : 4, is_long ? 8 : 4, &stated);
+  // Some programs state the whole file's length, which is 8 too many.
+  if ((is_long || stated < 0x7FFF0000U) && stated > file.size())
     fail("the WAV is cut short: {} of {} bytes", file.size(), stated + 8);
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 
 namespace backsolve::io {
@@ -157,10 +158,9 @@ Names header_cells(const Row& row, char separator) {
 }
 
 void name_columns(const Names& header, std::size_t line, std::vector<TextLayout::Column>& columns) {
-  Names taken;
+  std::set<std::string> taken;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     std::string name = i < header.size() ? header[i] : "";
-    if (!is_utf8(name)) fail("the header in line {} is not UTF-8 text ('{}'); save it as UTF-8", line, printable(name));
     const std::size_t open = name.find_last_of("([");
     const bool has_units = open != std::string::npos && open > 0 && is_bracketed(name.substr(open));
     if (has_units) {
@@ -168,8 +168,7 @@ void name_columns(const Names& header, std::size_t line, std::vector<TextLayout:
       name = std::string(trim(name.substr(0, open)));
     }
     if (name.empty()) name = std::to_string(i + 1);
-    if (contains(taken, name)) fail("the header in line {} names two columns '{}'", line, printable(name));
-    taken.push_back(name);
+    if (!taken.insert(name).second) fail("the header in line {} names two columns '{}'", line, printable(name));
     columns[i].name = name;
   }
 }

@@ -1,6 +1,7 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/number.hpp>
 #include <backsolve/core/text.hpp>
+#include <backsolve/io/encoding.hpp>
 #include <backsolve/io/text_lines.hpp>
 
 #include <algorithm>
@@ -60,7 +61,7 @@ void split_cells(std::string_view line, char separator, Cells& cells) {
 
 std::string cell_text(std::string_view cell) {
   if (cell.starts_with('\'') && cell.find_first_of("=+-@") == 1) cell.remove_prefix(1);
-  std::string text(cell);
+  std::string text = is_utf8(cell) ? std::string(cell) : to_utf8(cell, "WINDOWS-1252");
   for (std::size_t at = 0; (at = text.find("\"\"", at)) != std::string::npos; ++at) text.erase(at, 1);
   return text;
 }

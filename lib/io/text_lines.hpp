@@ -33,7 +33,8 @@ using Cells = std::vector<std::string_view>;
 /// Cuts a line into trimmed cells, without the quotes around them. The separator ' ' stands for any run of blanks.
 void split_cells(std::string_view line, char separator, Cells& cells);
 
-/// A cell's text: doubled quotes become single, and the apostrophe that keeps a spreadsheet from running it goes.
+/// A cell's text in UTF-8: doubled quotes become single, and the apostrophe that keeps a spreadsheet from running it
+/// goes.
 std::string cell_text(std::string_view cell);
 
 bool is_comment(std::string_view line);

@@ -12,8 +12,9 @@ namespace {
 
 /// Quoted where a reader could split it, and with an apostrophe where a spreadsheet would run it.
 std::string text_cell(std::string text) {
-  if (text.find_first_of("=+-@") == 0) text.insert(0, "'");
-  if (text.find_first_of(",;|\"\t\r\n#% ") == std::string::npos) return text;
+  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r'; }, ' ');  // a cell cannot span lines
+  if (text.find_first_of("=+-@") == text.find_first_not_of(" \t") && !trim(text).empty()) text.insert(0, "'");
+  if (text.find_first_of(",;|\"\t#% ") == std::string::npos) return text;
   for (std::size_t at = 0; (at = text.find('"', at)) != std::string::npos; at += 2) text.insert(at, "\"");
   return "\"" + text + "\"";
 }

@@ -18,11 +18,10 @@ namespace backsolve::io {
 class TiffHandle {
  public:
   TiffHandle(const File& file, const char* mode) {
-    TIFFSetWarningHandler(nullptr);
-    TIFFSetErrorHandler([](const char*, const char* format, va_list arguments) {
-      std::array<char, 300> text{};
-      std::vsnprintf(text.data(), text.size(), format, arguments);
-      if (complaint().empty()) complaint() = text.data();
+    TIFFSetErrorHandler(complain);
+    // A tag whose value lies beyond a cut only earns a warning, and units and model would be lost with it.
+    TIFFSetWarningHandler([](const char* part, const char* format, va_list arguments) {
+      if (std::string_view(format).starts_with("IO error")) complain(part, format, arguments);
     });
     tiff_.reset(TIFFOpen(file.path().c_str(), mode));
     check(tiff_ != nullptr);
@@ -45,6 +44,12 @@ class TiffHandle {
   }
 
  private:
+  static void complain(const char* /*part*/, const char* format, va_list arguments) {
+    std::array<char, 300> text{};
+    std::vsnprintf(text.data(), text.size(), format, arguments);
+    if (complaint().empty()) complaint() = text.data();
+  }
+
   static std::string& complaint() {
     thread_local std::string text;
     return text;

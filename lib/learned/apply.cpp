@@ -52,7 +52,10 @@ Dataset apply_to_vectors(const Model& model, const Dataset& input, Report& repor
   const Variable data = input.main();
   const std::size_t size = element_count(problem.data_shape);
   const bool is_stack = data.rank() > 1 && data.row_size() == size;
-  if (!is_real(data.type) || data.size() == 0 || (!is_stack && data.size() != size))
+  Shape item(data.shape.begin() + (is_stack ? 1 : 0), data.shape.end());
+  std::erase(item, 1);
+  const bool is_rearranged = item.size() > 1 && problem.data_shape.size() > 1 && item != problem.data_shape;
+  if (!is_real(data.type) || data.size() == 0 || (!is_stack && data.size() != size) || is_rearranged)
     fail("'{}' is {}, and the model takes {} real values, or samples x {}", printable(data.name), describe(data.shape),
          describe(problem.data_shape), describe(problem.data_shape));
   const Variable* matrix = input.find("H");

@@ -61,13 +61,7 @@ void check_design(const Design& design, const TrainOptions& options, const Probl
     fail_usage("--structure {} works on pictures, with --psf and without --dense", name);
   if (options.layers && (is_linear_form(structure) || structure == Structure::fourier))
     fail_usage("--structure {} has one layer", name);
-  if (design.layers > (has_levels(structure) ? most_levels : most_layers))
-    fail_usage("--layers may be up to {} for --structure {}", has_levels(structure) ? most_levels : most_layers, name);
-  const bool has_channels = !design.dense && (is_stack(structure) || structure >= Structure::encoder_decoder);
-  if (design.width > (design.dense ? most_width : 512) || (has_channels && design.width % nn::channel_grain != 0) ||
-      (structure == Structure::fourier && design.width < 2))
-    fail_usage("--width may be from 2 to 512, or to {} if dense, and channels come in multiples of {}", most_width,
-               nn::channel_grain);
+  if (const std::string fault = design_fault(design); !fault.empty()) fail_usage("{}", fault);
   if (problem.has_matrix() && options.prior.value_or(inverse::Derivative::identity) != inverse::Derivative::identity)
     fail_usage("with a matrix, the networks start from --prior identity");
   require_memory(4 * (5 + static_cast<double>(thread_count())) * weight_count(design, problem),
@@ -75,6 +69,18 @@ void check_design(const Design& design, const TrainOptions& options, const Probl
 }
 
 }  // namespace
+
+std::string design_fault(const Design& design) {
+  const Structure structure = design.structure;
+  if (const std::size_t most = has_levels(structure) ? most_levels : most_layers; design.layers > most)
+    return fmt::format("--layers may be up to {} for --structure {}", most, choice_name(structure, structure_names));
+  const bool has_channels = !design.dense && (is_stack(structure) || structure >= Structure::encoder_decoder);
+  if (design.width > (design.dense ? most_width : 512) || (has_channels && design.width % nn::channel_grain != 0) ||
+      (structure == Structure::fourier && design.width < 2))
+    return fmt::format("--width may be from 2 to 512, or to {} if dense, and channels come in multiples of {}",
+                       most_width, nn::channel_grain);
+  return "";
+}
 
 void check_options(const TrainOptions& options) {
   if (!options.data && (options.truth || !options.is_unrolled)) fail_usage("--truth needs the data g as the input");

@@ -8,10 +8,13 @@ namespace backsolve::learned {
 /// problem, or cannot fit into memory.
 std::vector<Design> candidate_designs(const TrainOptions& options, const Problem& problem);
 
+/// What is wrong with its layers or width; empty if nothing is.
+std::string design_fault(const Design& design);
+
 /// Fails on options that do not go together, before anything is read.
 void check_options(const TrainOptions& options);
 
-/// "encoder-decoder of 3 levels, 32 wide"
+/// "encoder-decoder of 3 levels"
 std::string describe_design(const Design& design);
 
 }  // namespace backsolve::learned

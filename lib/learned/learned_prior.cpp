@@ -153,6 +153,7 @@ restore::ItemJob LearnedPrior::for_matrix(const Array& matrix) const {
   const Matrix trained = as_matrix(problem_.matrix) * problem_.gain;
   const Index m = trained.rows();
   const Index n = trained.cols();
+  require_memory(80 * square(static_cast<double>(std::max(m, n))), "a learned prior of this size");
   const double noise = square(problem_.noise * problem_.scale);
   const auto unresolved_of = [&](double variance, double samples) {
     return DensePosterior(trained, variance * Matrix::Identity(n, n), noise / samples * Matrix::Identity(m, m))

@@ -22,7 +22,7 @@ struct Recipe {
     std::ranges::fill(f, 0);
     const auto gap = [&] { return std::floor(std::log1p(-own.uniform()) / std::log1p(-density)); };
     for (double at = gap(); at < static_cast<double>(f.size());
-         at += 1 + gap())  // NOLINT(bugprone-float-loop-counter): gaps may be huge
+         at += 1 + gap())  // as a double, since a gap may be huge
       f[static_cast<std::size_t>(at)] =
           static_cast<float>(is_non_negative ? std::pow(10, own.uniform(-2, 0)) : own.normal());
   }

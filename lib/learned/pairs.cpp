@@ -35,7 +35,7 @@ void set_matrix(const Array& values, Problem& problem) {
   problem.matrix = {nn::Layout::matrix(values.shape()[0], values.shape()[1]), values};
   const double column = std::sqrt(problem.matrix.mean_square() * static_cast<double>(values.shape()[0]));
   if (!std::isnormal(column)) fail("the matrix is zero, or beyond the range of single precision");
-  problem.gain = std::exp2(std::round(std::log2(column)));
+  problem.gain = nearest_power_of_two(column);
   problem.matrix = problem.matrix / nn::number(problem.gain);
 }
 

@@ -1,4 +1,5 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/learned/designs.hpp>
 #include <backsolve/learned/model.hpp>
 #include <backsolve/nn/layers.hpp>
 #include <backsolve/numeric/stored_arrays.hpp>
@@ -55,12 +56,7 @@ void read_settings(const Attributes& stored, Model& model) {
   });
   model.design.structure = parse_choice<Structure>(stored.text("structure"), structure_names);
   model.problem.prior = parse_choice<inverse::Derivative>(stored.text("prior"), inverse::derivative_names);
-  const bool has_levels = model.design.structure >= Structure::encoder_decoder;
-  if (model.design.layers > (has_levels ? most_levels : most_layers)) damaged("layers");
-  const bool has_channels = !model.design.dense && (has_levels || model.design.structure == Structure::feed_forward ||
-                                                    model.design.structure == Structure::residual);
-  if (model.design.width > most_width || (has_channels && model.design.width % nn::channel_grain != 0))
-    damaged("width");
+  if (!design_fault(model.design).empty()) damaged("layers");
   if (!std::isnormal(model.problem.scale * model.problem.gain * model.problem.weight)) damaged("data_scale");
 }
 
@@ -127,6 +123,8 @@ Model read_model(const Dataset& file) {
       (!model.design.dense || structure == Structure::fourier || structure == Structure::wavelet ||
        structure == Structure::infrared))
     damaged("matrix");
+  if (is_unrolled(structure) && problem.optics.decimation > 1) damaged("structure");
+  if (problem.is_sound && (!problem.has_matrix() || problem.data_shape != problem.result_shape)) damaged("sound");
   problem.result_axes = get_names(file, "result_axis_name");
   if (problem.result_axes.size() != problem.result_shape.size()) damaged("result_axis_name");
   if (structure == Structure::infrared) {

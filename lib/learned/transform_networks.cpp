@@ -20,10 +20,10 @@ Tensor interpolation(const std::vector<double>& frequencies, std::size_t knots) 
 }
 
 /// Of the normal values that most coefficients are taken for.
-double robust_spread(const Tensor& coefficients) {
+double usual_spread(const Tensor& coefficients) {
   std::vector<double> sizes(coefficients.size());
   std::ranges::transform(coefficients.values(), sizes.begin(), [](float value) { return std::abs(value); });
-  return quantile(std::move(sizes), 0.5) / 0.6745;
+  return robust_spread(std::move(sizes));
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ Tensor wavelet_network(nn::Pass& pass, const Network& network, const Tensor& sta
       const Tensor threshold = pass.weight(name + "_threshold", {}, pace_of_logarithms, [&] {
         // At coarse levels most coefficients are signal, while the share of noise halves with each level.
         // A small picture has room for few filters, and so mostly zeros, which have no spread.
-        const double spread = robust_spread(coefficients);
+        const double spread = usual_spread(coefficients);
         const double of_noise = network.problem.noise * std::exp2(1.0 - static_cast<double>(level));
         return nn::number(std::log((spread > 0 ? std::min(spread, of_noise) : of_noise) + 1e-9));
       });

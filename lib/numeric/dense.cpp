@@ -11,7 +11,6 @@
 #include <vector>
 
 extern "C" {
-// NOLINTBEGIN(readability-identifier-naming): LAPACK's names
 void dtpqrt_(const int* m, const int* n, const int* l, const int* nb, double* a, const int* lda, double* b,
              const int* ldb, double* t, const int* ldt, double* work, int* info);
 void dpotri_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t uplo_length);
@@ -27,7 +26,6 @@ void dgbtrf_(const int* m, const int* n, const int* kl, const int* ku, double* a
              int* info);
 void zgbtrf_(const int* m, const int* n, const int* kl, const int* ku, std::complex<double>* ab, const int* ldab,
              int* ipiv, int* info);
-// NOLINTEND(readability-identifier-naming)
 }
 
 namespace backsolve::numeric {
@@ -180,12 +178,7 @@ void solve(Triangle half, MatrixView<const double> t, MatrixView<double> b) {
               t.data, stride(t), b.data, b.by_columns ? 1 : stride(b));
 }
 
-void multiply(Triangle half, MatrixView<const float> t, MatrixView<float> b) { triangular(half, t, b, cblas_strmm); }
 void multiply(Triangle half, MatrixView<const double> t, MatrixView<double> b) { triangular(half, t, b, cblas_dtrmm); }
-
-void multiply_by_transpose(MatrixView<const float> a, MatrixView<float> c, float scale, float keep) {
-  gram(a, c, scale, keep, cblas_ssyrk);
-}
 
 void multiply_by_transpose(MatrixView<const double> a, MatrixView<double> c, double scale, double keep) {
   gram(a, c, scale, keep, cblas_dsyrk);

@@ -85,11 +85,9 @@ enum class Triangle : std::uint8_t { lower, upper };
 void solve(Triangle half, MatrixView<const double> t, MatrixView<double> b);
 
 /// b = t b, likewise.
-void multiply(Triangle half, MatrixView<const float> t, MatrixView<float> b);
 void multiply(Triangle half, MatrixView<const double> t, MatrixView<double> b);
 
 /// The lower triangle of c = scale * a aᵀ + keep * c.
-void multiply_by_transpose(MatrixView<const float> a, MatrixView<float> c, float scale = 1, float keep = 0);
 void multiply_by_transpose(MatrixView<const double> a, MatrixView<double> c, double scale = 1, double keep = 0);
 
 }  // namespace backsolve::numeric

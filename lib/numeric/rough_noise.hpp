@@ -21,8 +21,7 @@ double rough_noise(std::span<const T> values, std::size_t lag, Interval limits =
     }
     if (!std::isnan(difference)) sizes.push_back(std::abs(difference));
   }
-  constexpr double median_of_normal = 0.6745;
-  return sizes.size() < 20 ? 0 : quantile(std::move(sizes), 0.5) / (median_of_normal * std::sqrt(70.0));
+  return sizes.size() < 20 ? 0 : robust_spread(std::move(sizes)) / std::sqrt(70.0);
 }
 
 }  // namespace backsolve::numeric

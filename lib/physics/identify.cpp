@@ -5,7 +5,6 @@ namespace backsolve::physics {
 namespace {
 
 void require_unknowns(const integrate::Evolution& evolution) {
-  const auto refuse = [](const std::string& cause) { throw Error(ExitStatus::bad_input, cause, true); };
   if (evolution.coefficients.empty())
     refuse("the equation has no unknown coefficient; leave a name without a value, as in u_t = a*u_xx");
   for (const equation::Expression& coefficient : evolution.coefficients) {
@@ -15,9 +14,8 @@ void require_unknowns(const integrate::Evolution& evolution) {
     };
     if (std::ranges::none_of(evolution.problem.equations, in_equation) &&
         std::ranges::none_of(evolution.problem.conditions, holds_on_wall))
-      refuse(
-          fmt::format("the unknown {} is not in the equation; the first state is always estimated, and needs no name",
-                      coefficient.name()));
+      refuse("the unknown {} is not in the equation; the first state is always estimated, and needs no name",
+             coefficient.name());
   }
 }
 

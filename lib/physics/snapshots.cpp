@@ -18,17 +18,18 @@ struct Row {
   double noise;
 };
 
-void require_no_other_axes(const Dataset& table, const Names& fields, std::size_t dimensions,
-                           MeasurementReader& reader) {
+void require_no_other_axes(const Dataset& table, const integrate::Evolution& evolution, MeasurementReader& reader) {
   for (const std::string other : {"y", "z"}) {
-    const Variable* column = table.find(other);
-    if (column == nullptr || contains(fields, other) || !is_real(column->type) || (other == "y" && dimensions == 2))
+    if (!equation::names_coordinate(table.names(), other, evolution.problem) ||
+        (other == "y" && evolution.dimensions == 2))
       continue;
+    const Variable* column = &table.column(other);
+    if (!is_real(column->type)) continue;
     Interval range = Interval::none();
     for (const double value : column->numbers()) range.include(value);
     if (range.width() > 0)
       fail("the data varies in {}, which the equations do not have; pick a line with field-convert --select", other);
-    reader.mark_used(other);
+    reader.mark_used(column->name);
   }
 }
 
@@ -41,7 +42,7 @@ void read_rows(const Dataset& data, const integrate::Evolution& evolution, const
   Names names = fields;
   names.insert(names.end(), {"t", "x", "y"});
   const std::string experiment = options.experiment.empty() ? "experiment" : options.experiment;
-  MeasurementReader reader(data, evolution.problem, names, experiment);
+  MeasurementReader reader(data, evolution.problem, names, *options.units, experiment);
   std::vector<std::size_t> hidden;
   for (std::size_t field = 0; field < fields.size(); ++field) {
     const bool is_input = field >= evolution.components.size();
@@ -54,7 +55,7 @@ void read_rows(const Dataset& data, const integrate::Evolution& evolution, const
       if (evolution.components[field].axes().empty()) hidden.push_back(field);
       continue;
     }
-    require_no_other_axes(found->table, fields, evolution.dimensions, reader);
+    require_no_other_axes(found->table, evolution, reader);
     const Variable* group = found->table.find_ignoring_case(experiment);
     if (group == nullptr && !options.experiment.empty()) MeasurementReader::lacks(found->table, experiment);
     if (group != nullptr) reader.mark_used(group->name);

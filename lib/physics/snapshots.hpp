@@ -1,6 +1,7 @@
 #pragma once
 
 #include <backsolve/core/dataset.hpp>
+#include <backsolve/equation/measurements.hpp>
 #include <backsolve/integrate/evolution.hpp>
 #include <backsolve/numeric/matrix.hpp>
 
@@ -48,6 +49,8 @@ struct Record {
 struct RecordOptions {
   std::string experiment;      ///< The column that tells experiments apart. Default: `experiment`, if there is one.
   std::optional<double> time;  ///< Of a table without a column t.
+  /// Shared by all that is read with these options.
+  std::shared_ptr<equation::KnownUnits> units = std::make_shared<equation::KnownUnits>();
 };
 
 /// 1 if the data varies in an x that the problem does not claim, and else 0.

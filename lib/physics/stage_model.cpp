@@ -82,7 +82,7 @@ class Stage {
   [[nodiscard]] double rank(const Expression& formula) const {
     double highest = -1;
     for (const Jet& jet : evolution_.jets) {
-      if (find_parts(formula, [&](const Expression& part) { return part == jet.leaf; }).empty()) continue;
+      if (!holds(formula, {jet.leaf})) continue;
       highest = std::max(highest, jet.orders[0] + jet.orders[1] + (jet.fraction != Jet::Fraction::none ? 2 : 0) +
                                       (formula == jet.leaf ? 0.5 : 0));
     }

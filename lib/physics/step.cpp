@@ -4,13 +4,13 @@
 #include <backsolve/physics/numerical_process.hpp>
 #include <backsolve/physics/probes.hpp>
 #include <backsolve/physics/step.hpp>
+#include <backsolve/physics/stored_state.hpp>
 
 namespace backsolve::physics {
 namespace {
 
 using integrate::Discretisation;
 
-constexpr const char* state_kind = "state";
 constexpr double most_steps = 1e6;
 /// An error of this share of the uncertainty is not worth a finer solution.
 constexpr double negligible_share = 0.05;
@@ -19,48 +19,6 @@ Tableau tableau_of(StepScheme scheme) {
   if (scheme == StepScheme::backward_euler) return Tableau::backward_euler();
   if (scheme == StepScheme::trapezoid) return Tableau::midpoint();
   return scheme == StepScheme::trapezoid_rk ? Tableau::trapezoid() : Tableau::gauss_legendre();
-}
-
-/// The last state, as a stage of the result's model. It has axes of its own, so it survives any cut of the fields.
-Stage stored_state(const UncertainState& state, const integrate::Region& region, const std::string& problem,
-                   StepScheme scheme, double step) {
-  std::vector<double> ranges;
-  for (const Interval& range : region.axes) ranges.insert(ranges.end(), {range.low, range.high});
-  Stage stage(state_kind, {{"problem", problem},
-                           {"scheme", choice_name(scheme, step_scheme_names)},
-                           {"step", step},
-                           {"time", state.time},
-                           {"size", static_cast<std::int64_t>(state.size)}});
-  Matrix columns(state.mean.size(), 1 + state.root.cols());
-  columns << state.mean, state.root;
-  stage.put(
-      Variable::of("columns", {"state_column", "state_entry"},
-                   Array::of(std::span(columns.data(), columns.size()),
-                             {static_cast<std::size_t>(columns.cols()), static_cast<std::size_t>(columns.rows())})));
-  stage.put(Variable::of("noise", {"state_component"}, Array::of(as_list(state.noises))));
-  if (!ranges.empty()) stage.put(Variable::of("range", {"state_end"}, Array::of(ranges)));
-  return stage;
-}
-
-UncertainState read_state(const Stage& stage, const StepSetting& setting) {
-  const std::size_t size = stage.attributes.required_count("size");
-  const Variable& columns = stage.at("columns");
-  const auto mismatch = [] { fail("its state does not suit this problem"); };
-  if (size > columns.row_size() || (size < 5 && !setting.region.axes.empty()) || columns.rank() != 2 ||
-      columns.size() == 0)
-    mismatch();
-  UncertainState state{stage.attributes.required_number("time"),
-                       size,
-                       discretise(setting.evolution, setting.region, setting.boxes, size),
-                       {},
-                       {},
-                       as_vector(stage.at("noise").numbers())};
-  const Index height = setting.components() * state.space->size();
-  if (static_cast<Index>(columns.row_size()) != height || state.noises.size() != setting.components()) mismatch();
-  const Matrix all = as_vector(columns.numbers()).reshaped(height, static_cast<Index>(columns.rows()));
-  state.mean = all.col(0);
-  state.root = all.rightCols(all.cols() - 1);
-  return state;
 }
 
 /// Takes a state through time, and collects its fields.
@@ -84,9 +42,8 @@ class Journey {
   /// the error of the steps, which joins the bands, and at the end the state.
   void advance_to(double goal) {
     if (goal <= state.time) return;
-    std::vector<double> times;
-    std::ranges::copy_if(grid_.times, std::back_inserter(times),
-                         [&](double time) { return time > state.time && time < goal; });
+    std::vector<double> times(std::ranges::upper_bound(grid_.times, state.time),
+                              std::ranges::lower_bound(grid_.times, goal));
     times.push_back(goal);
     const double tolerance = std::max(tolerance_, negligible_share * uncertainty());
     const integrate::Refinement refined = integrate::refine(
@@ -131,9 +88,10 @@ class Journey {
 
   /// Notes the fields, if they are wanted at this time.
   void observe(const integrate::Solution* reference = nullptr, Index row = 0) {
-    const Index column = std::ranges::find(grid_.times, state.time) - grid_.times.begin();
+    if (!std::ranges::binary_search(grid_.times, state.time)) return;
+    const Index column = std::ranges::lower_bound(grid_.times, state.time) - grid_.times.begin();
     const Index size = state.space->size();
-    for (Index c = 0; c < setting_.components() && column < std::ssize(grid_.times); ++c) {
+    for (Index c = 0; c < setting_.components(); ++c) {
       Matrix parts(size, 1 + state.root.cols());
       parts << state.mean.segment(c * size, size), state.root.middleRows(c * size, size);
       Matrix values = state.space->read_grid(parts, grid_.axes);
@@ -253,56 +211,49 @@ std::vector<double> step_times(double start, double end, double step) {
 }  // namespace
 
 Dataset step_through(const Dataset& input, const StepOptions& options, Report& report) {
-  const Stage* earlier = input.stage(state_kind);
-  if (options.problem.empty() && earlier == nullptr) fail_usage("needs an equation: -e 'u_t = ...' or -f FILE");
+  const std::optional<StoredState> earlier = StoredState::of(input);
+  if (options.problem.empty() && !earlier) fail_usage("needs an equation: -e 'u_t = ...' or -f FILE");
   const std::vector<equation::Source> sources =
-      options.problem.empty() ? std::vector<equation::Source>{{"", earlier->attributes.text("problem")}}
-                              : options.problem;
+      options.problem.empty() ? std::vector<equation::Source>{{"", earlier->problem}} : options.problem;
   const equation::Problem problem = equation::parse_problem(sources);
-  const integrate::Evolution evolution(
-      problem, earlier != nullptr ? (earlier->find("range") != nullptr ? earlier->at("range").size() / 2 : 0)
-                                  : dimensions_in(input, problem));
+  const integrate::Evolution evolution(problem, earlier ? earlier->ranges.size() : dimensions_in(input, problem));
   integrate::require_determined(evolution);
   if (evolution.dimensions == 2 && evolution.needs_waves())
     integrate::out_of_reach(
         "in the plane it takes no pressure, fractional derivative or term such as u_xxt; pde-solve does");
 
   std::vector<Snapshot> snapshots;
-  std::vector<Interval> seen;
+  std::vector<Interval> seen = earlier ? earlier->ranges : std::vector<Interval>();
+  RecordOptions reading;
   const auto add_snapshots = [&](const Dataset& data, double time) {
-    const Record record = read_record({data}, evolution, {"", time});
+    reading.time = time;
+    const Record record = read_record({data}, evolution, reading);
     if (record.experiments.size() > 1) fail("it has several experiments; pick one with field-convert --select");
     snapshots.insert(snapshots.end(), record.experiments[0].begin(), record.experiments[0].end());
     if (seen.empty()) seen = record.ranges;
   };
-  if (earlier == nullptr) add_snapshots(input, usual_start(evolution));
-  const std::vector<double> ends =
-      earlier != nullptr && earlier->find("range") != nullptr ? earlier->at("range").numbers() : std::vector<double>();
-  for (std::size_t i = 0; i + 1 < ends.size(); i += 2) seen.push_back({ends[i], ends[i + 1]});
+  if (!earlier) add_snapshots(input, usual_start(evolution));
   seen.resize(evolution.dimensions, Interval::none());
   const integrate::Region region(evolution, seen);
   region.require_walls(evolution);
   const StepSetting setting{evolution, region,
                             evolution.dimensions == 1 ? boxes_of(region) : std::vector<integrate::PeriodicBox>()};
-  const double start = earlier != nullptr ? earlier->attributes.required_number("time") : snapshots[0].time;
+  const UncertainState first = earlier ? earlier->state(input, setting) : first_state(setting, snapshots[0]);
+  const double start = first.time;
 
   const GridAxis* wanted = options.grid.find("t");
   const double end = options.end.value_or(wanted != nullptr              ? wanted->values().back()
                                           : problem.ranges.contains('t') ? problem.ranges.at('t').high
                                                                          : missing);
   if (std::isnan(end)) fail_usage("it does not say how long to run; add --to TIME or 't in [0, 1]'");
-  const double step =
-      options.step.value_or(earlier != nullptr ? earlier->attributes.required_number("step") : (end - start) / 100);
-  const StepScheme scheme = options.scheme.value_or(
-      earlier != nullptr ? parse_choice<StepScheme>(earlier->attributes.text("scheme"), step_scheme_names)
-                         : StepScheme::flow);
-  const integrate::OutputGrid grid(earlier != nullptr ? continued_grid(options.grid, input) : options.grid, region,
+  const double step = options.step.value_or(earlier ? earlier->step : (end - start) / 100);
+  const StepScheme scheme = options.scheme.value_or(earlier ? earlier->scheme : StepScheme::flow);
+  const integrate::OutputGrid grid(earlier ? continued_grid(options.grid, input) : options.grid, region,
                                    step_times(start, end, step));
   if (grid.times.front() < start || grid.times.back() > end)
     fail_usage("--grid: t must lie from {:.6g} to {:.6g}", start, end);
 
-  const UncertainState first = earlier != nullptr ? read_state(*earlier, setting) : first_state(setting, snapshots[0]);
-  if (earlier == nullptr) snapshots.erase(snapshots.begin());
+  if (!earlier) snapshots.erase(snapshots.begin());
   if (options.measurements) at_place("--measurements", [&] { add_snapshots(*options.measurements, end); });
   std::ranges::stable_sort(snapshots, {}, &Snapshot::time);
   Journey journey(setting, first, grid, options, scheme, step, report);
@@ -310,11 +261,11 @@ Dataset step_through(const Dataset& input, const StepOptions& options, Report& r
   Index passed = 0;
   for (const Snapshot& snapshot : snapshots) {
     // A time that is an output's but for rounding is that one.
-    const double nearest =
-        *std::ranges::min_element(grid.times, {}, [&](double time) { return std::abs(time - snapshot.time); });
-    const double time = std::abs(nearest - snapshot.time) < 1e-9 * (end - start) ? nearest : snapshot.time;
+    const double slack = 1e-9 * (end - start);
+    const auto next = std::ranges::lower_bound(grid.times, snapshot.time - slack);
+    const double time = next != grid.times.end() && *next < snapshot.time + slack ? *next : snapshot.time;
     // Those at the start of a continuation went into the run that ended there.
-    const bool is_due = (earlier != nullptr ? time > start : time >= start) && time <= end;
+    const bool is_due = (earlier ? time > start : time >= start) && time <= end;
     (is_due ? taken : passed) += snapshot.size();
     if (!is_due) continue;
     journey.advance_to(time);
@@ -332,7 +283,7 @@ Dataset step_through(const Dataset& input, const StepOptions& options, Report& r
               journey.process ? fmt::format(", with the kernel {} on {}", journey.process->kernel(),
                                             counted(journey.state.space->nodes().rows(), "point"))
                               : "");
-  for (Index c = 0; c < setting.components() && earlier == nullptr; ++c) {
+  for (Index c = 0; c < setting.components() && !earlier; ++c) {
     if (first.noises[c] > 0)
       report.note("the noise of {} at the start is {:.2g}", evolution.components[c].text(), first.noises[c]);
   }
@@ -341,7 +292,9 @@ Dataset step_through(const Dataset& input, const StepOptions& options, Report& r
                 passed > 0 ? fmt::format("; {} lie outside these times", passed) : "");
   Dataset result = journey.fields();
   integrate::join_complex_fields(result, problem.complex_fields);
-  result.model.push_back(stored_state(journey.state, region, equation::joined_text(sources), scheme, step));
+  result.model.push_back(
+      StoredState{equation::joined_text(sources), scheme, step, {region.axes.begin(), region.axes.end()}}.stage(
+          journey.state));
   return result;
 }
 

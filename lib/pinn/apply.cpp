@@ -49,7 +49,7 @@ Output field_output(const Layout& layout, const std::string& field, const Names&
   if (along.size() > 8) fail_usage("--derivative goes up to order 8");
   std::string axes;
   for (const std::string& name : along) {
-    const std::size_t d = index_of(layout.inputs, name);
+    const std::size_t d = index_ignoring_case(layout.inputs, name);
     if (d == layout.inputs.size())
       fail_usage("--derivative: the model has no input '{}'; it has: {}", printable(name), listing(layout.inputs));
     output.name += (axes.empty() || name.size() > 1 ? "_" : "") + name;
@@ -172,6 +172,9 @@ Plan choose_plan(const Model& model, ApplyOptions options, const std::function<b
   return options.function.empty() ? field_plan(model, options) : function_plan(model, options);
 }
 
+/// How far beyond its data a plain fit is trusted, beside their range.
+constexpr double farthest_guess = 0.25;
+
 class Evaluation {
  public:
   Evaluation(Plan chosen, const Dataset& table) : plan(std::move(chosen)), formulas_(all_parts(), plan.layout) {
@@ -207,12 +210,18 @@ class Evaluation {
         arrays.push_back(Array::of(std::span(own.data(), count)));
       }
     }
+    for (Index d = 0; d < points.cols() && layout.text.empty(); ++d) {
+      const Interval known = layout.problem.ranges.at(layout.letters[d]);
+      const double reach = (0.5 + farthest_guess) * known.width();
+      if (((points.col(d).array() - (known.low + known.high) / 2).abs() > reach).any()) strayed = layout.inputs[d];
+    }
     if (first >= seen_) std::tie(seen_, outside) = std::pair(first + count, outside + is_out.count());
     return arrays;
   }
 
   Plan plan;
   std::size_t outside = 0;
+  std::string strayed;  ///< An input of a plain fit that lies far beyond its data.
 
  private:
   [[nodiscard]] Expressions all_parts() const {
@@ -232,7 +241,11 @@ Dataset with_outputs(const Points& points, Plan plan, Report& report) {
   const std::size_t rows = points.like.size();
   const auto readers = joint_readers(outputs.size(), [evaluation, rows, &report](std::size_t first, std::size_t count) {
     report.progress(first, rows);
-    return (*evaluation)(first, count);
+    std::vector<Array> arrays = (*evaluation)(first, count);
+    if (!evaluation->strayed.empty())
+      report.doubt(fmt::format("{} lies far beyond the data of the fit, where the network only guesses",
+                               printable(evaluation->strayed)));
+    return arrays;
   });
   Dataset result = points.dataset;
   Names names;
@@ -270,7 +283,13 @@ Dataset apply(const Model& model, const Dataset& input, const ApplyOptions& opti
   return with_outputs(points, choose_plan(model, options, has, false), report);
 }
 
-Dataset apply(const Model& model, const Grid& grid, const ApplyOptions& options, Report& report) {
+Dataset apply(const Model& model, const Grid& given, const ApplyOptions& options, Report& report) {
+  Grid grid = given;
+  Names known = model.layout.inputs;
+  known.insert(known.end(), model.layout.fields().begin(), model.layout.fields().end());
+  for (GridAxis& axis : grid.axes) {
+    if (const std::size_t d = index_ignoring_case(known, axis.name); d < known.size()) axis.name = known[d];
+  }
   const bool has_other_axis =
       std::ranges::any_of(grid.axes, [&](const GridAxis& axis) { return !contains(model.layout.inputs, axis.name); });
   Plan plan =

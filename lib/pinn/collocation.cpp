@@ -85,9 +85,9 @@ void Collocation::refresh(Index interior_count, std::size_t draw) {
   for (std::size_t g = 0; g < groups.size(); ++g) {
     const Group& group = groups[g];
     Pool& pool = pools_[g];
-    const Index usual = group.place
-                            ? std::clamp<Index>(2 * domain_.count_at(*group.place, interior_count), 32, interior_count)
-                            : interior_count;
+    const Index usual = group.place ? std::clamp<Index>(2 * domain_.count_at(*group.place, interior_count), 32,
+                                                        std::max<Index>(32, interior_count))
+                                    : interior_count;
     const Index wanted = static_cast<Index>(densities[g] * static_cast<double>(usual));
     // Finding the edge of a region is slow, so that pool serves several draws.
     if (group.place && group.place->on_boundary && wanted == pool.wanted && draw % 16 != 0) continue;
@@ -124,7 +124,7 @@ std::vector<Misses> Collocation::check(const Solution& solution, nn::Budget& bud
   return all;
 }
 
-std::vector<Rows> Collocation::choose(bool is_adaptive) const {
+std::vector<Rows> Collocation::choose() const {
   std::vector<Rows> all;
   for (std::size_t g = 0; g < groups.size(); ++g) {
     const Pool& pool = pools_[g];
@@ -136,7 +136,7 @@ std::vector<Rows> Collocation::choose(bool is_adaptive) const {
     std::vector<Index> taken;
     std::vector<double> weights;
     for (Index i = 0; i < misses.size(); ++i) {
-      const double chance = std::min(1.0, share * (is_adaptive && mean > 0 ? (1 + misses[i] / mean) / 2 : 1));
+      const double chance = std::min(1.0, share * (mean > 0 ? (1 + misses[i] / mean) / 2 : 1));
       if (static_cast<double>(i) >= chance * size || !std::isfinite(pool.misses[i])) continue;
       taken.push_back(i);
       weights.push_back(1 / chance);

@@ -43,7 +43,7 @@ class Collocation {
   std::vector<Misses> check(const Solution& solution, nn::Budget& budget);
   /// For each group, points that are denser where the last check found large residuals. Their weights undo that, so the
   /// sum of squares still estimates the group's mean square.
-  [[nodiscard]] std::vector<Rows> choose(bool is_adaptive) const;
+  [[nodiscard]] std::vector<Rows> choose() const;
 
   std::vector<Group> groups;
   std::vector<double> densities;  ///< For each group, a factor on its usual number of points.

@@ -7,12 +7,6 @@
 /// What is said of a problem before any training. Each check fails with the cause and the cure.
 namespace backsolve::pinn {
 
-/// For a fault of the problem, which is not the data's.
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(ExitStatus::bad_input, fmt::format(format, std::forward<Args>(args)...), true);
-}
-
 /// The derivatives of fields in a formula, the fields themselves included.
 equation::Expressions field_leaves(const equation::Expression& formula);
 /// The highest derivative of a field along a coordinate, or -1 if the formula lacks the field.

@@ -1,6 +1,7 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/equation/coefficients.hpp>
 #include <backsolve/numeric/stored_arrays.hpp>
+#include <backsolve/pinn/posedness.hpp>
 #include <backsolve/pinn/stored_model.hpp>
 
 namespace backsolve::pinn {
@@ -154,6 +155,7 @@ Model read_model(const Dataset& file) {
     solution.networks.push_back(get_networks(file, prefix, std::vector<nn::InputRange>(arguments.size()), 1).front());
     model.support.push_back(get_matrix(file, prefix + "support", -1, std::ssize(arguments), false));
   }
+  if (!layout.text.empty()) require_supported(layout, true);
   if (const Index count = std::ssize(layout.problem.unknowns); count > 0) {
     if (!std::ranges::equal(get_names(file, "parameter"), layout.problem.unknowns, {}, {}, &equation::Unknown::name))
       damaged("parameter");

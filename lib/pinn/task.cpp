@@ -42,20 +42,13 @@ std::string coordinates_of(const Layout& layout, const std::vector<Dataset>& dat
   }
   for (const Dataset& each : data) {
     for (const std::string name : {"t", "x", "y", "z"}) {
-      const Variable* column = each.find(name);
-      if (column != nullptr && is_real(column->type) && !contains(layout.fields(), name) && varies(*column))
-        letters += name;
+      if (!equation::names_coordinate(each.names(), name, layout.problem)) continue;
+      if (is_real(each.column(name).type) && varies(each.column(name))) letters += name;
     }
   }
   std::ranges::sort(letters);
   letters.erase(std::ranges::unique(letters).begin(), letters.end());
   return letters;
-}
-
-/// The first units that a name is seen with are the model's.
-void adopt_units(std::string& known, const std::string& seen, Eigen::Ref<Vector> values) {
-  if (known.empty()) known = seen;
-  if (!seen.empty() && seen != known) values = values.unaryExpr(unit_conversion(seen, known));
 }
 
 void require_inside(const Task& task) {
@@ -72,8 +65,7 @@ void require_inside(const Task& task) {
 /// Reads each field from all the datasets that have it.
 void read_data(const std::vector<Dataset>& data, Task& task) {
   Layout& layout = task.layout;
-  layout.input_units.resize(layout.inputs.size());
-  layout.field_units.resize(layout.fields().size());
+  equation::KnownUnits units;
   Names names = layout.fields();
   std::vector<equation::Place> places;
   for (const std::string& input : layout.inputs) {
@@ -85,7 +77,7 @@ void read_data(const std::vector<Dataset>& data, Task& task) {
     if (const Variable* runs = each.find_ignoring_case("experiment");
         runs != nullptr && !layout.text.empty() && varies(*runs))
       fail("the column {} tells of several runs, and a network holds one; hpm-identify takes several", runs->name);
-    readers.emplace_back(each, layout.problem, names);
+    readers.emplace_back(each, layout.problem, names, units);
   }
   Names hidden;
   for (Index f = 0; f < std::ssize(layout.fields()); ++f) {
@@ -93,9 +85,6 @@ void read_data(const std::vector<Dataset>& data, Task& task) {
     for (MeasurementReader& reader : readers) {
       auto found = reader.read(layout.fields()[f], places);
       if (!found) continue;
-      adopt_units(layout.field_units[f], found->units, found->values);
-      for (Index d = 0; d < all.points.cols(); ++d)
-        adopt_units(layout.input_units[d], found->place_units[d], found->points.col(d));
       const Index count = found->values.size();
       all.points.conservativeResize(all.points.rows() + count, Eigen::NoChange);
       all.points.bottomRows(count) = found->points;
@@ -116,6 +105,8 @@ void read_data(const std::vector<Dataset>& data, Task& task) {
       std::swap(order[i], order[static_cast<std::size_t>(random.uniform(0, static_cast<double>(i + 1)))]);
     task.data.push_back({f, all.points(order, Eigen::indexing::all), all.values(order), all.weights(order)});
   }
+  for (const std::string& name : layout.inputs) layout.input_units.push_back(units[name]);
+  for (const std::string& name : layout.fields()) layout.field_units.push_back(units[name]);
   for (const std::string& name : hidden) {
     if (contains(layout.problem.inputs, name) && data.empty())
       fail("the input {} is measured, and no data is given; name a file, or give a formula with 'let'", name);
@@ -193,9 +184,7 @@ Task plain_task(const std::vector<Dataset>& data, Names inputs, Names targets) {
   const Dataset table = as_table(data[0]);
   Names columns;
   for (const Variable& each : table.variables) {
-    const bool is_noise =
-        each.name.ends_with("_std") && table.find_ignoring_case(each.name.substr(0, each.name.size() - 4)) != nullptr;
-    if (each.rank() == 1 && !is_noise) columns.push_back(each.name);
+    if (each.rank() == 1 && !table.is_spread(each)) columns.push_back(each.name);
   }
   if (columns.size() < 2) fail("a fit needs a column to predict, and one to predict it from");
   for (Names* list : {&inputs, &targets}) {
@@ -206,7 +195,8 @@ Task plain_task(const std::vector<Dataset>& data, Names inputs, Names targets) {
         fail_usage("'{}' is named twice, or is not a column of values", printable(name));
     }
   }
-  if (targets.empty() && !columns.empty()) targets = {is_table(data[0]) ? columns.back() : data[0].main().name};
+  const std::string main = table.attributes.text("main");
+  if (targets.empty() && !columns.empty()) targets = {contains(columns, main) ? main : columns.back()};
   std::erase_if(columns, [&](const std::string& name) { return contains(targets, name); });
   Task task;
   Layout& layout = task.layout;

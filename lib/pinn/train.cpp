@@ -62,8 +62,10 @@ Model starting_model(Run& run, const nn::Surroundings& surroundings) {
   }
   run.report.note("the training continues from {}", name);
   model.layout = run.task.layout;
-  for (Window& window : model.windows)
+  for (Window& window : model.windows) {
     window.points = static_cast<Index>(run.options.points.value_or(std::max<Index>(window.points, 1)));
+    require_memory(1e3 * static_cast<double>(window.points), "the points of " + name);
+  }
   return model;
 }
 

@@ -69,7 +69,7 @@ Assessment Trainer::assess(const Solution& solution, double freedom) {
 Loss Trainer::make_loss(const Solution& solution) {
   std::vector<Rows> rows = data_.measurements(solution, window_.data_rows);
   std::size_t group = 0;
-  for (Rows& each : collocation_.choose(true)) {
+  for (Rows& each : collocation_.choose()) {
     each.weights *= weight_of(group++);
     rows.push_back(std::move(each));
   }

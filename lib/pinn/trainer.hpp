@@ -52,7 +52,6 @@ class Trainer {
   bool take_more_data();
 
   [[nodiscard]] const Assessment& best() const { return best_; }
-  [[nodiscard]] const Collocation& collocation() const { return collocation_; }
   [[nodiscard]] const DataTerm& data() const { return data_; }
   [[nodiscard]] double correlation() const { return data_.correlation(window_.solution); }
   /// The number of variables that the data has settled, rather than the equations or the decay.

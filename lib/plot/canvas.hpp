@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-struct _cairo;          // NOLINT(bugprone-reserved-identifier): Cairo's names
-struct _cairo_surface;  // NOLINT(bugprone-reserved-identifier)
+struct _cairo;
+struct _cairo_surface;
 
 namespace backsolve::plot {
 

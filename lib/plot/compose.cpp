@@ -19,7 +19,7 @@ PlotKind usual_kind(const Dataset& dataset, const PlotOptions& options) {
     return PlotKind::curves;
   if (dataset.attributes.contains("model_kind")) return PlotKind::curves;
   if (is_table(dataset))
-    return dataset.find("16") != nullptr ? PlotKind::map : PlotKind::curves;  // a wide text grid is a picture
+    return dataset.grid_width() >= 16 ? PlotKind::map : PlotKind::curves;  // a wide text grid is a picture
   const Variable main = dataset.main();
   const bool few_rows = main.rank() == 2 && std::ranges::min(main.shape) <= 8;
   return main.rank() < 2 || few_rows || main.attributes.contains("sample_freq") ? PlotKind::curves : PlotKind::map;
@@ -61,7 +61,7 @@ std::vector<std::size_t> thinned(std::size_t count, std::size_t most) {
 
 void include(Interval& range, const std::vector<double>& values) {
   for (const double value : values) {
-    if (std::isfinite(value)) range = {std::min(range.low, value), std::max(range.high, value)};
+    if (std::isfinite(value)) range.include(value);
   }
 }
 

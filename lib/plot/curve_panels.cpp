@@ -19,7 +19,7 @@ Interval padded(Interval range, double share) {
 
 /// Converts sound to decibels, and fits the axes to the curves.
 Panel finished(Panel panel, const Variable& shown, const PlotOptions& options) {
-  Interval x{infinity, -infinity};
+  Interval x = Interval::none();
   Interval y = x;
   for (const Curve& curve : panel.curves) include(y, curve.y);
   const field::LevelScale level(shown, y.high);
@@ -71,13 +71,13 @@ Panel grid_panel(const Dataset& dataset, const PlotOptions& options, Report& rep
   if (coordinate != nullptr) x = coordinate->numbers();
   panel.x.label = labelled(main.axes[along], coordinate != nullptr ? coordinate->units() : (rate ? "s" : ""));
   panel.y.label = value_label(main);
-  const Variable* spread = dataset.find(std_name(main.name));
+  const Variable* spread = dataset.spread_of(main);
   for (const std::size_t index : chosen) {
     const auto line = [&](const Variable& variable) {
       return drawn_values(main.rank() == 1 ? variable : take_evenly(variable, 1 - along, index, 1));
     };
     panel.curves.push_back({count > 1 ? position_label(dataset, main.axes[1 - along], index) : "", x, line(main),
-                            spread != nullptr && spread->shape == main.shape ? line(*spread) : std::vector<double>{}});
+                            spread != nullptr ? line(*spread) : std::vector<double>{}});
   }
   return finished(panel, main, options);
 }
@@ -100,24 +100,22 @@ std::vector<Panel> coefficient_panels(const Dataset& table, const PlotOptions& o
   return panels;
 }
 
-const Variable& column_named(const Dataset& table, const std::string& name) {
-  const Variable* column = table.find_ignoring_case(name);
-  return column != nullptr ? *column : table.at(name);
-}
-
 /// The user's columns, or else: x (or the first) across, a curve per t, and y (or the main one, or all others) up.
 PlotOptions with_columns(const Dataset& table, PlotOptions options) {
   Names free;
   for (const Variable& column : table.variables) {
-    if (column.rank() == 1 && column.type != Type::text && !column.name.ends_with("_std")) free.push_back(column.name);
+    if (column.rank() == 1 && column.type != Type::text && !is_std_name(column.name)) free.push_back(column.name);
   }
-  if (options.x.empty() && free.size() > 1) options.x = contains(free, "x") ? "x" : free[0];
-  if (options.by.empty() && options.x == "x" && contains(free, "t") && free.size() > 2) options.by = "t";
+  const auto is_free = [&](const std::string& name) { return index_ignoring_case(free, name) < free.size(); };
+  if (options.x.empty() && free.size() > 1) options.x = is_free("x") ? table.column("x").name : free[0];
+  // A column T beside x is more likely a temperature than a time.
+  const std::string time = options.x == "X" ? "T" : "t";
+  if (options.by.empty() && lower_case(options.x) == "x" && contains(free, time) && free.size() > 2) options.by = time;
   for (const std::string& used : {options.x, options.by}) {
-    if (!used.empty()) std::erase(free, column_named(table, used).name);
+    if (!used.empty()) std::erase(free, table.column(used).name);
   }
   for (const std::string& usual : {std::string("y"), table.attributes.text("main")}) {
-    if (options.y.empty() && contains(free, usual)) options.y = {usual};
+    if (options.y.empty() && is_free(usual)) options.y = {table.column(usual).name};
   }
   if (options.y.empty()) options.y = free;
   return options;
@@ -132,8 +130,7 @@ void add_overlays(Panel& panel, const std::string& x_name, const std::string& y_
     if (x == nullptr || y == nullptr || x->shape != y->shape) continue;
     Curve curve{label, x->numbers(), drawn_values(*y), {}};
     const bool has_gaps = std::ranges::any_of(curve.y, [](double value) { return std::isnan(value); });
-    if (const Variable* spread = table.find(std_name(y->name)); spread != nullptr && spread->shape == y->shape)
-      curve.spread = spread->numbers();
+    if (const Variable* spread = table.spread_of(*y)) curve.spread = spread->numbers();
     curve.as_points = has_gaps || curve.x.size() < 100 || looks_scattered(curve.x);
     for (Curve& own : panel.curves) own.label = own.label.empty() ? y_name : own.label;
     panel.curves.push_back(std::move(curve));
@@ -144,12 +141,11 @@ void add_overlays(Panel& panel, const std::string& x_name, const std::string& y_
 std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, Report& report) {
   const PlotOptions options = with_columns(table, given);
   if (options.y.empty()) return {};
-  const std::size_t rows = column_named(table, options.y[0]).rows();
+  const std::size_t rows = table.column(options.y[0]).rows();
   std::vector<double> x(rows);
   std::iota(x.begin(), x.end(), 0);
-  if (!options.x.empty()) x = column_named(table, options.x).numbers();
-  const std::vector<double> keys =
-      options.by.empty() ? std::vector<double>(rows) : column_named(table, options.by).numbers();
+  if (!options.x.empty()) x = table.column(options.x).numbers();
+  const std::vector<double> keys = options.by.empty() ? std::vector<double>(rows) : table.column(options.by).numbers();
   if (x.size() != rows || keys.size() != rows) fail("--x, --y and --by must name columns of one table");
   std::map<double, Indices> by_key;
   for (std::size_t i = 0; i < rows; ++i) {
@@ -165,11 +161,11 @@ std::vector<Panel> table_panels(const Dataset& table, const PlotOptions& given, 
   std::vector<Panel> panels;
   Names drawn;
   Panel panel;
-  panel.x.label = options.x.empty() ? "row" : labelled(options.x, column_named(table, options.x).units());
+  panel.x.label = options.x.empty() ? "row" : labelled(options.x, table.column(options.x).units());
   for (std::size_t c = 0; c < std::min(options.y.size(), options.panels); ++c) {
-    const Variable& column = column_named(table, options.y[c]);
+    const Variable& column = table.column(options.y[c]);
     if (column.rows() != rows) fail("--y must name columns of one table");
-    const Variable* spread = table.find(std_name(column.name));
+    const Variable* spread = table.spread_of(column);
     const Array values = Array::of(drawn_values(column));
     const Array spreads = Array::of(spread != nullptr ? spread->numbers() : std::vector<double>{});
     for (const std::size_t g : thinned(groups.size(), most_curves)) {
@@ -216,9 +212,11 @@ Panel learning_panel(const Dataset& model, const PlotOptions& options) {
 std::vector<Panel> curve_panels(const Dataset& dataset, const PlotOptions& options, Report& report) {
   if (dataset.attributes.contains("model_kind") && dataset.find("validation_loss") != nullptr && options.y.empty())
     return {learning_panel(dataset, options)};
-  const bool has_coefficients =
-      dataset.find("parameter") != nullptr && dataset.find("estimate") != nullptr && dataset.find("std") != nullptr;
-  if (has_coefficients && dataset.at("estimate").rank() == 1 && options.y.empty())
+  const auto is_column = [&](const char* name) {
+    return dataset.find(name) != nullptr && dataset.at(name).rank() == 1 &&
+           dataset.at(name).shape == dataset.at("parameter").shape;
+  };
+  if (is_column("parameter") && is_column("estimate") && is_column("std") && options.y.empty())
     return coefficient_panels(dataset, options);
   const bool has_columns = is_table(dataset) && std::ranges::none_of(dataset.variables, [](const Variable& column) {
                              return column.attributes.contains("sample_freq");

@@ -1,4 +1,5 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/memory.hpp>
 #include <backsolve/core/table.hpp>
 #include <backsolve/core/take.hpp>
 #include <backsolve/field/levels.hpp>
@@ -77,6 +78,7 @@ std::vector<Panel> plain_panels(const Dataset& dataset, const Variable& variable
       contains({"x", "y", "z"}, variable.axes[last]) && contains({"x", "y", "z"}, variable.axes[last - 1]);
   const bool to_scale = is_space && across.has_coordinates == up.has_coordinates && across.units == up.units;
 
+  require_memory(16 * static_cast<double>(items.size() * up.cells.size() * across.cells.size()), "--panels");
   std::vector<Panel> panels;
   for (const std::size_t item : items) {
     const Variable stack = as_stack(variable, 2);

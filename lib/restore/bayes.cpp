@@ -95,7 +95,7 @@ Outcome solve_plainly(inverse::GaussianModel<T>& model, const BayesOptions& opti
                       const Array& data, std::span<const Array> results) {
   const std::vector<double> values = data.numbers();
   const double largest = std::abs(std::ranges::max(values, {}, [](double value) { return std::abs(value); }));
-  const Placement placement{{model.prior().frame()}, 0, largest > 0 ? std::exp2(std::round(std::log2(largest))) : 1};
+  const Placement placement{{model.prior().frame()}, 0, nearest_power_of_two(largest)};
   Buffer<T> g(values.size());
   std::ranges::transform(values, g.begin(), [&](double value) { return static_cast<T>(value / placement.scale); });
   Buffer<T> f(model.size());

@@ -6,6 +6,9 @@
 namespace backsolve::restore {
 namespace {
 
+/// Of the hungriest solver. Where there is no room for one a thread, the threads share one.
+constexpr double solver_bytes_per_value = 300;
+
 struct Tally {
   std::vector<ItemSolver> solvers;
   std::vector<std::pair<std::string, Interval>> ranges;
@@ -62,7 +65,8 @@ Solutions solve_items(const Variable& data, std::size_t size, const ItemJob& job
     std::vector<Outcome> outcomes(count);
     tally->solvers.resize(thread_count());
     // Each thread takes every n-th item, as the effort tends to grow along a spectrum.
-    const std::size_t teams = count >= thread_count() ? thread_count() : 1;
+    const bool has_room = fits_in_memory(solver_bytes_per_value * static_cast<double>(size * thread_count()));
+    const std::size_t teams = count >= thread_count() && has_room ? thread_count() : 1;
     parallel_ranges(teams, 1, [&](Range team) {
       ItemSolver& solver = tally->solvers[team.part];
       if (!solver) solver = job.make_solver();

@@ -109,7 +109,7 @@ std::vector<inverse::Shift> read_shifts(const Dataset& table) {
     for (const std::string& name : {axis, "d" + axis, "shift_" + axis}) {
       if (const Variable* named = table.find_ignoring_case(name)) return named->numbers();
     }
-    const Variable bare = table.find("1") != nullptr || table.variables.size() == 1 ? table.main() : Variable{};
+    const Variable bare = table.grid_width() > 0 || table.variables.size() == 1 ? table.main() : Variable{};
     if (bare.rank() != 2 || bare.shape[1] != 2) fail("the shifts need the columns x and y, with a row for each frame");
     return bare.read().take(1, std::array{position}).numbers();
   };

@@ -47,7 +47,7 @@ Outcome PreparedPicture<T>::prepare(const Array& values, const Pictures& picture
     offset = centred ? mean_of(std::identity()) : 0;
     spread = std::sqrt(mean_of([centre = offset](double value) { return square(value - centre); }));
     if (!std::isfinite(spread)) fail("its values are too large to square");
-    scale = spread > 0 ? std::exp2(std::round(std::log2(spread))) : 1;
+    scale = nearest_power_of_two(spread);
     g.resize(all.size());
     numeric::for_each_element(g.size(), [in = all.data(), out = g.data(), centre = offset, factor = 1 / scale](
                                             std::size_t i) { out[i] = static_cast<T>((in[i] - centre) * factor); });

@@ -57,11 +57,12 @@ void check_options(const Options& options) {
   require(options.is_a_weighted, "--weighting", {density, bands});
   require(options.step.has_value(), "--step", {scalogram});
   require(options.levels.has_value(), "--levels", {wavelet_bands});
-  require(options.band.has_value(), "--band", {envelope, faults});
+  require(options.band.has_value(), "--envelope-band", {envelope, faults});
   require(options.machine.has_lines(), "--bearing, --orders or --blades", {envelope, faults});
   if (options.machine.has_lines() != options.machine.shaft.has_value() || (kind == faults && !options.machine.shaft))
     fail_usage("fault lines need the speed, as --shaft or --rpm, and --bearing, --orders or --blades");
-  if (options.band && !(options.band->low >= 0 && options.band->width() > 0)) fail_usage("--band is LOW:HIGH in hertz");
+  if (options.band && !(options.band->low >= 0 && options.band->width() > 0))
+    fail_usage("--envelope-band is LOW:HIGH in hertz");
 }
 
 Dataset analyse(const Dataset& input, const Options& options, Report& report) {
@@ -69,7 +70,8 @@ Dataset analyse(const Dataset& input, const Options& options, Report& report) {
   Recording recording = Recording::of(input, options.rate);
   if (options.seconds) recording = recording.within(*options.seconds);
   const Variable& samples = recording.samples;
-  for (const auto& [range, option] : {std::pair(options.frequencies, "--freq"), std::pair(options.band, "--band")}) {
+  for (const auto& [range, option] :
+       {std::pair(options.frequencies, "--freq"), std::pair(options.band, "--envelope-band")}) {
     const double top = range ? (std::isfinite(range->high) ? range->high : range->low) : 0;
     if (top > recording.rate / 2)
       fail("{} reaches {:.6g} Hz, past the Nyquist frequency of {:.6g} Hz", option, top, recording.rate / 2);

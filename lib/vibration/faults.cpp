@@ -47,9 +47,8 @@ class Lines {
     for (auto k = static_cast<std::size_t>(std::max(1.0, (centre - reach) / spectrum_.spacing));
          k + 1 < values.size() && static_cast<double>(k - 1) * spectrum_.spacing <= centre + reach; ++k) {
       if (values[k] <= std::max(values[k - 1], best.amplitude) || values[k] < values[k + 1]) continue;
-      const double frequency = (static_cast<double>(k) + (values[k + 1] - values[k - 1]) /
-                                                             (2 * (2 * values[k] - values[k - 1] - values[k + 1]))) *
-                               spectrum_.spacing;
+      const double frequency =
+          (static_cast<double>(k) + vertex_offset(values[k - 1], values[k], values[k + 1])) * spectrum_.spacing;
       if (!avoids_shaft || !is_at_shaft_harmonic(frequency)) best = {frequency, values[k]};
     }
     // A slope without a summit is no line.
@@ -137,36 +136,6 @@ Dataset as_dataset(const std::vector<Row>& rows, double stated, const std::strin
 
 }  // namespace
 
-Orders parse_bearing(std::string_view text) {
-  std::map<std::string, double> given{{"angle", 0}};
-  for (const auto& [key, value] : split_assignments(text)) {
-    if (!contains({"elements", "ball", "pitch", "angle"}, key))
-      fail("'{}' is not one of elements, ball, pitch and angle", printable(key));
-    given[key] = key == "elements" ? static_cast<double>(parse_count(value)) : parse_non_negative(value);
-  }
-  if (given.size() < 4 || !(given["ball"] > 0 && given["ball"] < given["pitch"]) || given["angle"] > 90)
-    fail(
-        "write elements=8,ball=6,pitch=32: the diameter of a ball or roller, and the larger one of the circle of their "
-        "centres");
-  const double ratio = given["ball"] / given["pitch"] * std::cos(given["angle"] * pi / 180);
-  const double spin = given["pitch"] / (2 * given["ball"]) * (1 - square(ratio));
-  // A flaw on a ball strikes both races in each turn.
-  return {{"BPFO", given["elements"] / 2 * (1 - ratio)},
-          {"BPFI", given["elements"] / 2 * (1 + ratio)},
-          {"BSF", spin},
-          {"2xBSF", 2 * spin},
-          {"FTF", (1 - ratio) / 2}};
-}
-
-Orders parse_orders(std::string_view text) {
-  Orders orders;
-  for (const auto& [name, value] : split_assignments(text)) {
-    if (value.empty()) fail("write NAME=ORDER, as in BPFO=3.245,BPFI=4.755");
-    orders.emplace_back(name, parse_positive(value));
-  }
-  return orders;
-}
-
 Dataset fault_table(const Signal& signal, const Envelope& envelope, const Machine& machine, Report& report) {
   if (!(envelope.mean > 0)) fail("it does not vary, so it tells nothing of faults; is the sensor dead?");
   const std::size_t block =
@@ -189,6 +158,13 @@ Dataset fault_table(const Signal& signal, const Envelope& envelope, const Machin
   }
   if (shaft != *machine.shaft) report.note("the shaft's harmonics put it at {:.5g} Hz", shaft);
   if (!machine.faults.empty()) report.note("{}", found.empty() ? "no fault stands out" : "fault: " + join(found, "; "));
+  Names untested;
+  for (const Row& row : rows) {
+    if (contains({"too slow", "too fast", "hidden by a shaft harmonic"}, row.verdict))
+      untested.push_back(fmt::format("{} ({})", printable(row.name), row.verdict));
+  }
+  if (!untested.empty()) report.note("not examined: {}", join(untested));
+  if (!rows.empty() && untested.size() == rows.size()) report.doubt("none of the fault lines could be examined");
   if (machine.blades) {
     const auto order = static_cast<double>(*machine.blades);
     Row& row = rows.emplace_back(

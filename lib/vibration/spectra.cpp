@@ -15,6 +15,11 @@ namespace {
 using numeric::WelchOptions;
 using Complex = std::complex<double>;
 
+std::size_t affordable(std::size_t length) {
+  require_memory((24 + 48 * static_cast<double>(thread_count())) * static_cast<double>(length), "so long a block");
+  return length;
+}
+
 /// Transforms blocks in pairs, as the parts of one complex signal.
 class Periodograms {
  public:
@@ -22,7 +27,7 @@ class Periodograms {
       : signal_(signal),
         welch_(welch),
         blocks_(welch.block_count(signal.size())),
-        length_(std::max(length, welch.block)),
+        length_(affordable(std::max(length, welch.block))),
         window_(numeric::window(welch.taper, welch.block, true)),
         fft_(length_) {}
 
@@ -198,8 +203,15 @@ Dataset band_spectrum(const Signal& signal, const Options& options, Report& repo
                                                          options.frequencies.value_or(Interval{}))) {
     if (band.lines.size() < least_lines && centres.empty()) continue;
     centres.push_back(band.centre);
-    powers.push_back(lines.spacing * std::accumulate(band.lines.begin(), band.lines.end(), 0.0,
-                                                     [&](double sum, std::size_t k) { return sum + lines.values[k]; }));
+    // A line stands for the frequencies within half a spacing, and those on a band's edges count in part.
+    const double half = std::exp2(0.5 / static_cast<double>(options.per_octave.value_or(3)));
+    const Interval edges{band.centre / half / lines.spacing, band.centre * half / lines.spacing};
+    double sum = 0;
+    for (std::size_t k = band.lines.front() - 1; k < std::min(band.lines.back() + 2, lines.values.size()); ++k) {
+      const auto line = static_cast<double>(k);
+      sum += lines.values[k] * std::max(0.0, std::min(line + 0.5, edges.high) - std::max(line - 0.5, edges.low));
+    }
+    powers.push_back(lines.spacing * sum);
   }
   if (centres.empty())
     fail("no band within --freq lies below the Nyquist frequency and has {} lines; raise --block", least_lines);

@@ -36,7 +36,7 @@ std::optional<double> severity(const Signal& signal, const Options& options, Rep
   if (spectrum.spacing > severity_band.low / 2)
     report.doubt("the lines are too far apart to tell the velocity from 10 Hz on; it takes a few seconds of signal");
   if (signal.rate < 2 * severity_band.high)
-    report.note("the velocity stops at the Nyquist frequency, short of 1000 Hz");
+    report.doubt("the velocity stops at the Nyquist frequency, short of 1000 Hz, and may read low");
   double sum = 0;
   for (std::size_t k = 1; k < spectrum.values.size(); ++k) {
     const double frequency = static_cast<double>(k) * spectrum.spacing;

@@ -2,6 +2,8 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # An imported target from a header and a list of libraries, looked for in the FOLDERS too.
 function(find_plain name header)
@@ -21,6 +23,7 @@ endfunction()
 find_plain(Cairo cairo.h LIBRARIES cairo FOLDERS cairo)
 find_plain(Exif libexif/exif-data.h LIBRARIES exif)
 find_plain(Fftw fftw3.h LIBRARIES fftw3 fftw3f)
+find_plain(Lzf lzf.h LIBRARIES lzf FOLDERS liblzf)
 find_plain(Nlopt nlopt.h LIBRARIES nlopt)
 find_plain(Png png.h LIBRARIES png)
 find_plain(Pugixml pugixml.hpp LIBRARIES pugixml)

@@ -88,8 +88,8 @@ def other_methods():
         ("damas", "", acoular.BeamformerDamas, {}, coarse, 25),
         ("functional", "--gamma 4", acoular.BeamformerFunctional, {"gamma": 4}, fine, 5),
         ("capon", "", acoular.BeamformerCapon, {}, fine, 5),
-        ("music", "--sources 3", acoular.BeamformerMusic, {"n": 3}, fine, 5),
-        ("orthogonal", "--sources 3", acoular.BeamformerOrth, {"n": 3}, fine, 5),
+        ("music", "--source-count 3", acoular.BeamformerMusic, {"n": 3}, fine, 5),
+        ("orthogonal", "--source-count 3", acoular.BeamformerOrth, {"n": 3}, fine, 5),
         ("cmf", "", acoular.BeamformerCMF, {"method": "LassoLars"}, coarse, 5),
     ]
     for name, options, method, settings, (step, lines), target in cases:

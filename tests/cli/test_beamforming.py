@@ -138,7 +138,7 @@ def test_time_ranges_and_slices(run):
     with h5py.File("both.h5", "w") as file:
         file.create_dataset("time_data", data=np.vstack([read("a.h5"), read("b.h5")])).attrs["sample_freq"] = 51200
     beamform = f"beamform both.h5 --mics a.h5 {GRID} --freq 4000:4050"
-    run(f"{beamform} --slice 0.15 -o slices.h5 && {beamform} --time 0.3:0.45 -o third.h5")
+    run(f"{beamform} --every 0.15 -o slices.h5 && {beamform} --time 0.3:0.45 -o third.h5")
     np.testing.assert_allclose(read("slices.h5", "time"), [0.075, 0.225, 0.375, 0.525])
     np.testing.assert_array_equal(read("slices.h5")[2], read("third.h5"))
     for step in ("field-convert", "deconv-ista"):
@@ -154,7 +154,7 @@ def test_volumes_lists_and_directions(run):
     )
     np.testing.assert_allclose([read("peaks.h5", axis)[0] for axis in "xyz"], [0.1, -0.05, 0.6], atol=0.01)
     Path("points.csv").write_text("x;y;z\n0,1;-0,05;0,6\n-0,2;0,2;0,6\n")
-    run("beamform run.h5 --points points.csv --sum --freq 3000:7950 | tee list.h5 | deconv-ista -o sources.h5")
+    run("beamform run.h5 --focus points.csv --sum --freq 3000:7950 | tee list.h5 | deconv-ista -o sources.h5")
     for name in ("list.h5", "sources.h5"):
         assert decibels(read(name)[0, 0]) == pytest.approx(band_level(94, 100), abs=0.3)
     run("arrayforward --mics spiral:30:0.4 --source x=-300,y=-300,z=500 -o far.h5")
@@ -309,11 +309,11 @@ def test_options_that_make_no_sense(run, refuses):
     run("arrayforward --mics spiral:8:1 --source z=1 --duration 0.1 -o run.h5")
     beamform = f"beamform run.h5 {GRID}"
     refuses(f"{beamform} --gamma 3", "does not apply to --method delay-and-sum", 2)
-    refuses(f"{beamform} --method music --sources 8", "fewer than the 8 microphones", 2)
+    refuses(f"{beamform} --method music --source-count 8", "fewer than the 8 microphones", 2)
     refuses(f"{beamform} --method capon --region x=0:1", "no levels that add up", 2)
     refuses(f"{beamform} --region x=3:4", "holds no point", 2)
     refuses(f"{beamform} --time 5:6", "holds none of its 0.1 s")
-    refuses(f"{beamform} --slice 0.01", "from a block")
+    refuses(f"{beamform} --every 0.01", "from a block")
     refuses(f"{beamform} --exclude 9", "it has 8")
     refuses(f"{beamform} --bands octave --freq 25000", "no whole band")
     refuses(f"{beamform} --flow x=400", "below the speed of sound")

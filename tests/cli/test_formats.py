@@ -1,6 +1,8 @@
 """Files that other programs wrote, and other programs reading ours."""
 
 import json
+import os
+import shutil
 import re
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.io.wavfile
+import tables
 import tifffile
 import xarray
 from references import read, write
@@ -35,13 +38,35 @@ def test_netcdf_with_packed_values(run):
 
 
 @pytest.mark.parametrize("dtype", [">f4", "f8", "f2", "u1", ">i2", "i8", "c8", "c16", "?"])
-@pytest.mark.parametrize("storage", [{}, {"compression": "gzip"}, {"fletcher32": True, "chunks": (4, 30, 700)}])
+@pytest.mark.parametrize(
+    "storage",
+    [
+        {},
+        {"compression": "gzip"},
+        {"compression": "lzf", "shuffle": True},
+        {"fletcher32": True, "chunks": (4, 30, 700)},
+    ],
+)
 def test_foreign_hdf5(run, dtype, storage):
     values = (RANDOM.uniform(0, 100, (10, 30, 700)) * (1 + 1j if "c" in dtype else 1)).astype(dtype)
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("run/one/values", data=values, **storage)
     run("cat a.h5 | field-convert -:/run/one/values -o b.h5")
     np.testing.assert_array_equal(read("b.h5", "values"), values)
+
+
+def test_pytables_records_and_filters(run):
+    rows = np.rec.fromarrays([np.arange(300.0), np.arange(300, dtype=">i2"), [b"pump"] * 300], names="x,n,name")
+    for library in ("zlib", "blosc", "lzo"):
+        with tables.open_file(f"{library}.h5", "w") as file:
+            file.create_table("/", "run", obj=rows, filters=tables.Filters(5, library))
+    for library in ("zlib", "blosc", "lzo"):
+        done = run(f"field-convert {library}.h5:run --format csv || test $? = 1")
+        is_plugged_in = library == "blosc" and list(Path("/usr/lib").glob("*/hdf5/serial/plugins/*blosc*"))
+        if done.stdout or library == "zlib" or (is_plugged_in and "CONDA_PREFIX" not in os.environ):
+            assert done.stdout.startswith("x,n,name\n0,0,pump\n1,1,pump\n")
+        else:
+            assert f"({library}), which is not installed" in done.stderr
 
 
 def test_other_files_are_not_read_behind_the_back(run, refuses):
@@ -148,6 +173,36 @@ def test_tables_as_people_save_them(run, text):
 def test_tables_that_cannot_be_trusted(refuses, text, words):
     Path("a.csv").write_text(text)
     refuses("field-convert a.csv", words)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])
+def test_text_as_windows_saves_it(run, encoding):
+    def save(name, text):
+        Path(name).write_bytes(
+            (("\ufeff" if encoding == "utf-16-be" else "") + text.replace("\n", "\r\n")).encode(encoding)
+        )
+
+    save("a.txt", "Prüfung – 2\nHöhe (µm)\tT (°C)\tOrt\n1,5\t20\tKöln\n2,5\t21\tZürich\n")
+    run("cat a.txt | field-convert -o a.h5")
+    assert run("field-convert a.h5 --format csv").stdout == "Höhe,T,Ort\n1.5,20,Köln\n2.5,21,Zürich\n"
+    assert "degC" in run("field-info a.h5:T").stdout
+    minus = "-" if encoding == "cp1252" else "\u2212"
+    save("a.pde", f"# kühlt ab\nu_t = {minus}2*u\nt in [0, 1]\nu = 1 at t = 0\n")
+    run("pde-solve -f a.pde -o u.h5")
+    assert read("u.h5")[-1] == pytest.approx(np.exp(-2), rel=1e-5)
+    save("a.xml", '<MicArray name="groß"><pos x="0.5" y="1" z="0"/></MicArray>')
+    assert run("field-convert a.xml --format csv").stdout == "x,y,z\n0.5,1,0\n"
+
+
+def test_locale_changes_nothing(run):
+    if not (shutil.which("localedef") and Path("/usr/share/i18n/locales/de_DE").exists()):
+        pytest.skip("there is no German locale to compile")
+    run("localedef -i de_DE -f ISO-8859-1 ./de")
+    german = "export LOCPATH=$PWD LC_ALL=de;"
+    assert run(f"{german} /usr/bin/printf %.1f 2").stdout == "2,0"
+    Path("a.csv").write_text(CLEAN)
+    for command in ("field-convert --noise 0.5 --format csv", "field-info", "field-plot --format svg"):
+        assert run(f"{german} {command} a.csv").stdout == run(f"{command} a.csv").stdout
 
 
 def test_row_that_begins_with_a_spreadsheet_error_is_no_comment(run):

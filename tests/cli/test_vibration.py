@@ -121,7 +121,7 @@ def test_the_scalogram_is_morlets_in_physical_units(run):
 
 def test_the_envelope_of_a_modulated_tone(run):
     save(tone(3000, 2) * (1 + tone(87.3, 0.25)) + tone(200, 10))
-    run("vib-spectrum signal.h5 --kind envelope --band 2000:4000 -o envelope.h5")
+    run("vib-spectrum signal.h5 --kind envelope --envelope-band 2000:4000 -o envelope.h5")
     assert read("envelope.h5", "frequency")[read("envelope.h5").argmax()] == pytest.approx(87.3, abs=0.06)
     assert read("envelope.h5").max() == pytest.approx(0.5, rel=0.04)
 

@@ -42,6 +42,21 @@ std::vector<double> convolved(const Buffer<double>& f, const Psf& psf, Extent pi
 
 }  // namespace
 
+TEST_CASE("imaging_operator: has its adjoint at random sizes, kernels, boundaries and decimations", "[vector]") {
+  Random random(7, "optics");
+  const auto from = [&](double least, double most) {
+    return static_cast<std::size_t>(random.uniform(least, most + 1));
+  };
+  for (int trial = 0; trial < 40; ++trial) {
+    const std::size_t decimation = from(1, 3);
+    const Extent scene{decimation * from(7, 30), decimation * from(7, 50)};
+    const Optics optics{lopsided({from(1, 7), from(2, 7)}, trial % 2 == 0), static_cast<Boundary>(from(0, 2)),
+                        decimation, scene};
+    CAPTURE(trial);
+    check_operator(*imaging_operator<float>(optics));
+  }
+}
+
 TEST_CASE("imaging_operator: is the convolution of the definition, at odd sizes and with even kernels", "[vector]") {
   for (const Extent picture : {Extent{7, 9}, Extent{16, 32}, Extent{45, 67}, Extent{130, 191}}) {
     for (const Extent kernel : {Extent{1, 3}, Extent{4, 6}, Extent{7, 5}}) {
