@@ -40,7 +40,8 @@ add_link_options(-Wl,--as-needed)
 
 if(BACKSOLVE_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -Wno-pass-failed)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -Wno-pass-failed -Wno-unknown-pragmas
+                      -Wno-deprecated-declarations)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -96,6 +97,14 @@ void File::read_exactly(std::size_t offset, std::size_t count, void* destination
     if (got == 0) fail("the file is cut short at byte {}", offset + done);
     done += static_cast<std::size_t>(got);
   }
+}
+
+void File::require_room(double bytes) const {
+  struct statvfs disk{};
+  if (fstatvfs(descriptor_, &disk) != 0 || disk.f_blocks == 0) return;
+  const double room = static_cast<double>(disk.f_bfree) * static_cast<double>(disk.f_frsize);
+  if (bytes > room)
+    fail("no space: the result needs {:.3g} GB, and its disk has {:.3g} GB free", bytes / 1e9, room / 1e9);
 }
 
 void File::append(std::string_view bytes) const { write_all(descriptor_, bytes); }

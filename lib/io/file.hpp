@@ -28,6 +28,8 @@ class File {
   /// Up to `count` bytes: fewer at the end of the file.
   [[nodiscard]] std::string read(std::size_t offset, std::size_t count) const;
   void read_exactly(std::size_t offset, std::size_t count, void* destination) const;
+  /// Fails at once if its disk cannot take so many bytes more.
+  void require_room(double bytes) const;
   void append(std::string_view bytes) const;
   /// Sends the whole file to another descriptor.
   void copy_to(int destination) const;

@@ -130,6 +130,13 @@ std::string format_name(const std::string& extension) {
 }
 
 void write_dataset(const Dataset& dataset, const std::string& format, const File& file, Report& report) {
+  if (const Variable* main = dataset.find(dataset.attributes.text("main"))) {
+    const bool keeps_type = (format == "h5" || format == "nc") && main->type != Type::text;
+    const std::size_t least_bytes = keeps_type                 ? element_size(main->type)
+                                    : is_binary_format(format) ? sizeof(float)
+                                                               : 2;
+    file.require_room(static_cast<double>(main->size()) * static_cast<double>(least_bytes));
+  }
   if (format == "tif") {
     write_tiff(dataset, file, report);
   } else if (format == "wav") {

@@ -2,6 +2,7 @@
 #include <backsolve/io/decoding.hpp>
 #include <backsolve/io/hdf5.hpp>
 #include <backsolve/io/hdf5_chunks.hpp>
+#include <backsolve/io/hdf5_filters.hpp>
 #include <backsolve/io/hdf5_values.hpp>
 #include <backsolve/io/matlab.hpp>
 #include <backsolve/io/seal.hpp>
@@ -113,6 +114,15 @@ class Reader {
   }
 
   void read_dataset(const Handle& dataset, const std::string& path, Group& into) const {
+    // Even asking a virtual dataset for its shape opens the files that it names.
+    if (H5Pget_layout(Handle(H5Dget_create_plist(dataset))) == H5D_VIRTUAL) {
+      const auto refusal = [dataset](std::size_t, std::size_t) {
+        require_readable(dataset);
+        return Array();
+      };
+      into.variables.push_back({path, {""}, {1}, Type::float64, {}, refusal});
+      return;
+    }
     for (Variable& variable : open_variables(file_, dataset, path)) {
       if (variable.attributes.text("NAME").starts_with(bare_dimension)) continue;
       const bool is_scale = variable.attributes.text("CLASS") == "DIMENSION_SCALE" && variable.rank() == 1;

@@ -150,14 +150,6 @@ Attributes read_attributes(hid_t object) {
 }
 
 std::vector<Variable> open_variables(const FilePointer& file, const Handle& dataset, const std::string& name) {
-  // Asking a virtual dataset for its shape already opens the files that it names.
-  if (H5Pget_layout(Handle(H5Dget_create_plist(dataset))) == H5D_VIRTUAL) {
-    const auto refusal = [dataset](std::size_t, std::size_t) {
-      require_readable(dataset);
-      return Array();
-    };
-    return {{name, {""}, {1}, Type::float64, {}, refusal}};
-  }
   const Handle stored = H5Dget_type(dataset);
   Variable variable{name, {}, shape_of(Handle(H5Dget_space(dataset))), Type::float64, read_attributes(dataset), {}};
   // MATLAB stores its axes in the opposite order to the one that its user sees.

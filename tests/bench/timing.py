@@ -29,7 +29,7 @@ def best_time(job, repeats):
         start = time.perf_counter()
         result = job()
         times.append(time.perf_counter() - start)
-    return min(times[1:]), result
+    return min(times[1:] or times), result
 
 
 def product_time(command, repeats=5):
@@ -38,8 +38,8 @@ def product_time(command, repeats=5):
     return best_time(lambda: shell(command), repeats)[0]
 
 
-def peak_megabytes(command):
-    return int(shell(f"/usr/bin/time -f %M {command} 2>&1").split()[-1]) / 1024
+def peak_megabytes(command, folder="."):
+    return int(shell(f"cd {folder}; /usr/bin/time -f %M {command} 2>&1 || test $? = 3").split()[-1]) / 1024
 
 
 def show(job, peer, ours, theirs, target, difference=None):

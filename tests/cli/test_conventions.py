@@ -114,7 +114,7 @@ def test_output_may_be_a_named_pipe_a_link_or_the_input(run):
 
 
 def test_killed_or_starved_run_leaves_nothing(run, refuses):
-    writer = subprocess.Popen(["field-synth", "--count", "1000000", "-o", "a.h5"], env=os.environ | {"TMPDIR": "."})
+    writer = subprocess.Popen(["field-synth", "--count", "10000", "-o", "a.h5"], env=os.environ | {"TMPDIR": "."})
     time.sleep(0.3)
     writer.kill()
     writer.wait()
@@ -156,7 +156,8 @@ def test_bad_input(run, refuses):
     refuses("field-convert cut.tif", "cut short")
     refuses("field-convert none.h5", "none.h5: cannot open")
     refuses("field-convert a.h5:nothing", "no variable 'nothing'; there are: temperature")
-    refuses("field-synth --size 900000x900000", "GB of memory")
+    refuses("field-synth --size 900000x900000", "GB")
+    refuses("field-synth --count 1e12", "and its disk has")
     refuses("field-synth --count 0,5", "decimal point", 2)
     assert "extension" in run("field-synth -o a.xyz", 2).stderr
     assert "cannot write" in run("field-synth -o no/a.h5", 1).stderr

@@ -106,11 +106,11 @@ def test_files_that_options_name_are_not_lost(run, inputs):
     assert read("picture.h5").shape == (2, 32, 32)
 
 
-def outcomes(name, damages):
+def outcomes(name, damages, form="json"):
     """For each damage, whether the file is refused, or read as if it were whole, or else read wrongly."""
 
     def convert(content):
-        command = ["field-convert", "-q", "--threads", "1", "--format", "json"]
+        command = ["field-convert", "-q", "--threads", "1", "--format", form]
         return subprocess.run(command, input=content, capture_output=True, timeout=60)
 
     whole = Path(name).read_bytes()
@@ -152,11 +152,13 @@ def test_cut_is_noticed_and_no_damage_is_a_crash(run, name):
 def test_damage_to_any_part_of_our_file_is_noticed(run, refuses):
     run("field-synth --size 400x400 --count 3 -o a.h5")
     whole = Path("a.h5").read_bytes()
-    index = whole.index(b"TREE")
-    places = [whole.index(b"degC"), whole.index(b"field-synth"), len(whole) // 2, *range(index + 24, index + 130, 8)]
-    for place in places:
+    for place in (whole.index(b"degC"), whole.index(b"field-synth"), len(whole) // 2):
         Path("b.h5").write_bytes(flip(place)(whole))
         refuses("field-convert b.h5", "damaged")
+    index = whole.index(b"TREE")  # of the chunks, where not every byte is in use
+    found = outcomes("a.h5", [flip(place) for place in range(index + 24, index + 130, 4)], "h5")
+    assert "wrong" not in found
+    assert "refused" in found
     refuses("cat a.h5 a.h5 | field-convert", "several results")
 
 

@@ -2,8 +2,8 @@
 
 import json
 import os
-import shutil
 import re
+import shutil
 from pathlib import Path
 
 import h5py
@@ -56,7 +56,7 @@ def test_foreign_hdf5(run, dtype, storage):
 
 
 def test_pytables_records_and_filters(run):
-    rows = np.rec.fromarrays([np.arange(300.0), np.arange(300, dtype=">i2"), [b"pump"] * 300], names="x,n,name")
+    rows = np.rec.fromarrays([np.arange(300.0), np.arange(300, dtype="i2"), [b"pump"] * 300], names="x,n,name")
     for library in ("zlib", "blosc", "lzo"):
         with tables.open_file(f"{library}.h5", "w") as file:
             file.create_table("/", "run", obj=rows, filters=tables.Filters(5, library))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray
 from conftest import ROOT
-from references import gaussian_psf, parameters, read, table, write, write_table
+from references import gaussian_psf, parameters, read, rms, table, write, write_table
 
 HEAT = "u_t = k*u_xx; x in [0, 1] periodic"
 
@@ -78,7 +78,7 @@ def test_restoration_follows_scale_and_offset(run, tool):
         run(f"{tool} g.h5 --psf gaussian:1 -o f.h5")
         results.append((read("f.h5") - offset) / scale)
     for result in results[1:]:
-        np.testing.assert_allclose(result, results[0], atol=0.01 * g.std())
+        assert rms(result - results[0]) < 0.003 * g.std()  # the solvers stop well within the noise
 
 
 def test_sound_follows_its_gain_and_either_order_of_axes(run):

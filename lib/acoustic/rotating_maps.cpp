@@ -1,76 +1,9 @@
 #include <backsolve/acoustic/block_transform.hpp>
+#include <backsolve/acoustic/delays.hpp>
 #include <backsolve/acoustic/time_domain.hpp>
-#include <backsolve/core/error.hpp>
-
-#include <numeric>
 
 namespace backsolve::acoustic {
 namespace {
-
-/// Of the interpolation for listening.
-constexpr std::size_t listening_taps = 32;
-constexpr std::uint32_t listening_phases = 256;
-
-/// A windowed sinc at fractions of a sample. Phase p of `phases` gives x(n + p / phases) = Σ_k tap(p, k)·x[n + k −
-/// lead].
-struct Interpolator {
-  /// `cutoff` is in turns a sample.
-  Interpolator(std::size_t tap_count, std::size_t phase_count, double cutoff)
-      : length(round_up(tap_count, 16)), lead(length / 2 - 1), phases(phase_count), taps(phases * length) {
-    const std::vector<double> window = numeric::window(numeric::Taper::blackman, taps.size(), true);
-    for (std::size_t i = 0; i < taps.size(); ++i) {
-      const std::size_t phase = i / length;
-      const double offset = static_cast<double>(i % length) - static_cast<double>(lead) -
-                            static_cast<double>(phase) / static_cast<double>(phases);
-      const double sinc = offset == 0 ? 2 * cutoff : std::sin(2 * pi * cutoff * offset) / (pi * offset);
-      taps[i] = static_cast<float>(sinc * window[((i % length + 1) * phases - phase) % taps.size()]);
-    }
-  }
-
-  std::size_t length;
-  std::size_t lead;
-  std::size_t phases;
-  Buffer<float> taps;
-};
-
-/// The farthest that any delay can be from that to the origin, in samples.
-std::size_t reach_of(const Measurement& measurement, const Points& points, const Rotation& rotation) {
-  const MicrophoneArray& array = measurement.array;
-  (void)vector_energies({array}, Role::source, points);  // fails on a microphone
-  double reach = 0;
-  for (const Point& microphone : array.microphones) reach = std::max(reach, distance({}, microphone));
-  if (rotation.turns()) reach += 2 * std::hypot(rotation.hub[0], rotation.hub[1]);
-  double radius = 0;
-  for (const Point& point : points) radius = std::max(radius, rotation.radius(point));
-  const double mach = distance({}, array.mach);
-  if (rotation.turns() && mach > 0) reach += 2 * radius;
-  if (rotation.speed_at(radius) > 0.9 * array.sound_speed)
-    fail_usage("at this --rpm the farthest focus point moves about as fast as sound");
-  const double samples = reach / (1 - mach) / array.sound_speed * measurement.recording->rate;
-  require_memory(1e3 * samples * static_cast<double>(array.microphones.size()),
-                 "the delays of an array so far from the origin");
-  return static_cast<std::size_t>(samples) + 2;
-}
-
-/// (channel, time): calibrated samples from `before` ahead of `first` on. Beyond the recording they are zero.
-Array padded_channels(const Measurement& measurement, std::size_t first, std::size_t before, std::size_t count) {
-  const Variable& samples = measurement.recording->samples;
-  const std::size_t channels = samples.shape[1];
-  const std::size_t skipped = before - std::min(before, first);
-  const std::size_t from = first + skipped - before;
-  const std::size_t taken = std::min(count - skipped, samples.rows() - from);
-  const Array read = samples.read(from, taken).as(Type::float32).transposed();
-  Array padded(Type::float32, {channels, count});
-  parallel_ranges(channels, 4, [&](Range range) {
-    for (std::size_t m = range.begin; m < range.end; ++m) {
-      const std::span<float> row = padded.rows(m, 1).values<float>();
-      std::ranges::fill(row, 0);
-      std::ranges::transform(read.rows(m, 1).values<float>(), &row[skipped],
-                             [gain = static_cast<float>(measurement.gains[m])](float value) { return gain * value; });
-    }
-  });
-  return padded;
-}
 
 /// Points side by side for vector code.
 struct Lanes {
@@ -84,58 +17,6 @@ struct Lanes {
   Buffer<float> y;
   Buffer<float> z;
 };
-
-/// The signal of one point. Output sample n is what reaches the origin at that sample.
-void focus_on(const Measurement& measurement, const Point& point, const Rotation& rotation, const Interpolator& sinc,
-              const Array& padded, std::size_t reach, std::size_t first, Range range, float* out, std::size_t step) {
-  const MicrophoneArray& array = measurement.array;
-  const Recording& recording = *measurement.recording;
-  const std::size_t channels = array.microphones.size();
-  const double to_origin = array.travel(point, {});
-  const double per_metre = recording.rate / array.sound_speed * static_cast<double>(sinc.phases);
-  std::vector<float> weights(channels);
-  std::vector<std::int32_t> delays(channels);
-  with_widest_vectors([&](auto width) {
-    using P = Pack<float, decltype(width)>;
-    constexpr std::size_t lanes = sizeof(P) / sizeof(float);
-    const float* all = padded.values<float>().data();
-    const std::size_t stride = padded.shape()[1];
-    float energy = 0;
-    for (std::size_t n = range.begin; n < range.end; ++n) {
-      if (rotation.turns() || n == range.begin) {
-        const Point now = rotation.at(
-            point, recording.start + static_cast<double>(first + n) / recording.rate - to_origin / array.sound_speed);
-        for (std::size_t m = 0; m < channels; ++m) {
-          const double path = array.travel(now, array.microphones[m]);
-          weights[m] = static_cast<float>(to_origin / path);
-          // Never negative, so truncating rounds it, and without a call.
-          const double delay = (path - to_origin) * per_metre + static_cast<double>(reach * sinc.phases) + 0.5;
-          delays[m] = static_cast<std::int32_t>(delay);
-        }
-        energy = std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0F);
-      }
-      P sum = {};
-      for (std::size_t m = 0; m < channels; ++m) {
-        const float* samples = all + m * stride + n + static_cast<std::uint32_t>(delays[m]) / listening_phases;
-        const float* taps =
-            sinc.taps.data() + static_cast<std::uint32_t>(delays[m]) % listening_phases * listening_taps;
-        P own = {};
-#pragma GCC unroll 8
-        for (std::size_t k = 0; k < listening_taps; k += lanes) {
-          P a;
-          P b;
-          load(a, samples + k);
-          load(b, taps + k);
-          own += a * b;
-        }
-        sum += weights[m] * own;
-      }
-      float total = 0;
-      for (std::size_t k = 0; k < lanes; ++k) total += sum[k];
-      out[n * step] = total / energy;
-    }
-  });
-}
 
 /// Maps a hop at a time. The channels are filtered and made so fine that the nearest value serves, and the focused
 /// signals need only be sampled for the highest line.
@@ -265,32 +146,6 @@ class RotatingFocus {
 };
 
 }  // namespace
-
-Variable focused_signals(const Measurement& measurement, const Points& points, const Rotation& rotation) {
-  const std::size_t reach = reach_of(measurement, points, rotation);
-  const auto read = [=, sinc = Interpolator(listening_taps, listening_phases, 0.5)](std::size_t first,
-                                                                                    std::size_t count) {
-    Array signals(Type::float32, {count, points.size()});
-    const std::size_t part = std::max(measurement.recording->samples.slab_rows() / 2, 2 * reach);
-    for (std::size_t done = 0; done < count; done += part) {
-      const std::size_t length = std::min(part, count - done);
-      const Array padded =
-          padded_channels(measurement, first + done, reach + sinc.lead, length + 2 * reach + sinc.length);
-      parallel_ranges(length, 256, [&](Range range) {
-        for (std::size_t p = 0; p < points.size(); ++p)
-          focus_on(measurement, points[p], rotation, sinc, padded, reach, first + done, range,
-                   &signals.values<float>()[done * points.size() + p], points.size());
-      });
-    }
-    return signals;
-  };
-  return {"time_data",
-          {"time", "channel"},
-          {measurement.recording->samples.rows(), points.size()},
-          Type::float32,
-          {{"sample_freq", measurement.recording->rate}},
-          read};
-}
 
 Array rotating_maps(const Measurement& measurement, const Recording& part, const Points& points,
                     const Rotation& rotation, const numeric::WelchOptions& welch, const Indices& lines,
