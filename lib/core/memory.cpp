@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
+#include <backsolve/core/number.hpp>
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -34,6 +35,8 @@ double memory_limit() {
     if (getrlimit(resource, &cap) == 0) limit = std::min(limit, static_cast<double>(cap.rlim_cur));
   }
   apply_control_groups(limit);
+  if (const char* setting = std::getenv("BACKSOLVE_MEMORY_GB"))
+    limit = std::min(limit, 1e9 * at_place("BACKSOLVE_MEMORY_GB", [&] { return parse_positive(setting); }));
   return limit;
 }
 

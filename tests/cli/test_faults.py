@@ -189,6 +189,7 @@ def test_sizes_past_all_memory_are_refused_at_once(refuses):
         file.create_dataset("v", (2, 10**7, 10**7), "f4", chunks=(1, 100, 100))
     for tool in ("field-convert", "field-plot --format png", "deconv-ista", "deconv-bayes", "field-peaks"):
         refuses(f"timeout 20 {tool} a.h5", "GB")
+    refuses("BACKSOLVE_MEMORY_GB=0.1 field-synth --size 9000x9000", "this job has 0.1 GB")
     Path("a.json").write_text('{"_backsolve": ' + "[" * 10**6 + "]" * 10**6 + "}")
     refuses("field-convert a.json", "nests more than 64")
     nested = np.eye(2)

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <backsolve/core/error.hpp>
-#include <backsolve/core/memory.hpp>
 #include <backsolve/core/parallel.hpp>
 #include <backsolve/io/file.hpp>
 
-#include <sys/resource.h>
-
+#include <cstdlib>
 #include <string_view>
 
 /// Each target defines this. Any input may be refused with an Error; any other exception, a crash, a sanitizer's
@@ -31,15 +29,8 @@ inline backsolve::io::FilePointer file_with(std::string_view bytes) {
 // NOLINTBEGIN(misc-definitions-in-headers): each target is a program of one source
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
   backsolve::set_thread_count(1);
-  // The library reads its limit once. The sanitizer could not live under it for longer than that.
-  rlimit usual{};
-  getrlimit(RLIMIT_DATA, &usual);
-  const rlimit tight{200'000'000, usual.rlim_max};
-  backsolve::Buffer<char> warm(1 << 16);
-  setrlimit(RLIMIT_DATA, &tight);
-  backsolve::fits_in_memory(1e12);
-  setrlimit(RLIMIT_DATA, &usual);
-  return 0;
+  setenv("BACKSOLVE_MEMORY_GB", "0.2", 1);
+return 0;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
