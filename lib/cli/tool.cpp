@@ -1,24 +1,12 @@
 #include <backsolve/cli/arguments.hpp>
 #include <backsolve/cli/completion.hpp>
 #include <backsolve/cli/manual.hpp>
+#include <backsolve/cli/process.hpp>
 #include <backsolve/cli/tool.hpp>
-#include <backsolve/core/memory.hpp>
 #include <backsolve/core/parallel.hpp>
 #include <backsolve/core/simd.hpp>
 #include <backsolve/io/decoding.hpp>
 #include <backsolve/io/formats.hpp>
-
-#include <malloc.h>
-#include <sched.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <charconv>
-#include <csignal>
-
-// Only the tools that use BLAS link it.
-extern "C" [[gnu::weak]] char* openblas_get_config();
 
 namespace backsolve::cli {
 namespace {
@@ -85,49 +73,6 @@ std::vector<Option> common_options(const Declaration& tool, Settings& settings, 
   return options;
 }
 
-/// Runs before any shared library starts, and so before `getenv` works.
-void check_address_space(int /*count*/, char** arguments, char** environment) {
-  cpu_set_t cores;
-  if (openblas_get_config == nullptr || sched_getaffinity(0, sizeof(cores), &cores) != 0) return;
-  auto threads = static_cast<double>(CPU_COUNT(&cores));
-  constexpr std::string_view setting = "OMP_NUM_THREADS=";
-  for (; *environment != nullptr; ++environment) {
-    const std::string_view entry = *environment;
-    if (entry.starts_with(setting))
-      std::from_chars(*environment + setting.size(), *environment + entry.size(), threads);
-  }
-  if (has_room_for_blas(static_cast<std::size_t>(std::clamp(threads, 1.0, 128.0)))) return;
-  dprintf(STDERR_FILENO, "%s: %s\n", arguments[0], no_room_for_blas);
-  _exit(static_cast<int>(ExitStatus::bad_input));
-}
-[[gnu::section(".preinit_array"), gnu::used]] const auto before_libraries = &check_address_space;
-
-/// A short job spends a quarter of its time on first touching 4 KB pages. So the heap is stretched once, and asked for
-/// in large pages beyond what the smallest jobs use. Nothing is resident until it is touched.
-void use_large_pages() {
-  constexpr int stretch = 96 << 20;
-  constexpr int small_jobs = 2 << 20;
-  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur != RLIM_INFINITY) return;
-  mallopt(M_TOP_PAD, stretch);
-  void* volatile growth = std::malloc(small_jobs);
-  std::free(growth);
-  mallopt(M_TOP_PAD, 128 << 10);
-  madvise(static_cast<char*>(sbrk(0)) - stretch, stretch, MADV_HUGEPAGE);
-}
-
-void prepare_process() {
-  // Slabs are allocated and freed all the time: keep their pages, which the kernel would otherwise clear anew.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
-  mallopt(M_ARENA_MAX, 2);  // each one reserves 64 MB of the address space that `ulimit -v` counts
-  use_large_pages();
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {  // a stack keeps each of its inputs open
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
-  std::signal(SIGXFSZ, SIG_IGN);  // past `ulimit -f`, let the write fail with its reason
-}
-
 void require_input_count(Inputs wanted, Names& inputs) {
   if (wanted == Inputs::none && !inputs.empty()) fail_usage("takes no input file, but got '{}'", printable(inputs[0]));
   if (wanted == Inputs::one && inputs.size() > 1) fail_usage("takes one input, but got: {}", listing(inputs));
@@ -162,7 +107,7 @@ int Tool::run(int argc, char** argv, const std::function<void(Session&)>& job) n
     if (requests.manual) fmt::print("{}", manual_page(declaration_, options_, common));
     if (requests.version) {
       fmt::print("{} (Backsolve) {}\nvector code: {} bits\n", settings.tool, BACKSOLVE_VERSION, 8 * vector_bytes());
-      if (openblas_get_config != nullptr) fmt::print("linear algebra: {}\n", openblas_get_config());
+      if (!linear_algebra().empty()) fmt::print("linear algebra: {}\n", linear_algebra());
     }
     if (requests.completion) fmt::print("{}", completion_script(*requests.completion, settings.tool, all));
     if (requests.help || requests.manual || requests.version || requests.completion) return 0;

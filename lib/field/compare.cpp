@@ -1,4 +1,6 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/parallel.hpp>
+#include <backsolve/core/simd.hpp>
 #include <backsolve/core/table.hpp>
 #include <backsolve/core/take.hpp>
 #include <backsolve/field/compare.hpp>
@@ -10,31 +12,63 @@ namespace backsolve::field {
 namespace {
 
 struct Sums {
+  double compared = 0;
+  double unmatched = 0;
   double errors = 0;
   double squares = 0;
   double reference_squares = 0;
+  double largest = 0;
 
-  template <class T>
-  void add(const Array& input, const Array& reference, Difference& difference) {
-    const Array own = input.as(type_of<T>());
-    const Array other = reference.as(type_of<T>());
-    const auto a = own.values<T>();
-    const auto b = other.values<T>();
-    const auto absent = [](T value) { return std::isnan(std::real(value)) || std::isnan(std::imag(value)); };
-    for (std::size_t i = 0; i < a.size(); ++i) {
-      if (absent(a[i]) || absent(b[i])) {
-        difference.unmatched += absent(a[i]) != absent(b[i]) ? 1 : 0;
-        continue;
-      }
-      const T error = a[i] == b[i] ? 0 : a[i] - b[i];  // equal infinities agree
-      ++difference.compared;
-      difference.max = std::max(difference.max, std::abs(error));
-      errors += std::real(error);
-      squares += std::norm(error);
-      reference_squares += std::isinf(std::abs(b[i])) ? 0 : std::norm(b[i]);
-    }
+  void add(const Sums& more) {
+    compared += more.compared;
+    unmatched += more.unmatched;
+    errors += more.errors;
+    squares += more.squares;
+    reference_squares += more.reference_squares;
+    largest = std::max(largest, more.largest);
   }
 };
+
+/// `Wide` is the type of `T` in double precision.
+template <class T, class Wide>
+Sums sums_of(const T* input, const T* reference, std::size_t size) {
+  Sums sums;
+  with_widest_vectors([&sums, input, reference, size](auto /*width*/) {
+    double compared = 0;
+    double unmatched = 0;
+    double errors = 0;
+    double squares = 0;
+    double reference_squares = 0;
+    double largest = 0;
+#pragma omp simd reduction(+ : compared, unmatched, errors, squares, reference_squares) reduction(max : largest)
+    for (std::size_t i = 0; i < size; ++i) {
+      const Wide a = input[i];
+      const Wide b = reference[i];
+      const double absent = (a != a ? 1.0 : 0.0) + (b != b ? 1.0 : 0.0);
+      const Wide error = absent > 0 ? 0 : (a == b ? 0 : a - b);  // equal infinities agree
+      const double size_of_b = absent > 0 ? 0 : std::abs(b);
+      compared += absent == 0 ? 1 : 0;
+      unmatched += absent == 1 ? 1 : 0;
+      errors += std::real(error);
+      squares += square(std::abs(error));
+      reference_squares += size_of_b < infinity ? square(size_of_b) : 0;
+      largest = std::max(largest, std::abs(error));
+    }
+    sums = {compared, unmatched, errors, squares, reference_squares, largest};
+  });
+  return sums;
+}
+
+template <class T, class Wide>
+void add_slabs(const Array& input, const Array& reference, Sums& total) {
+  const Array a = input.as(type_of<T>());
+  const Array b = reference.as(type_of<T>());
+  std::vector<Sums> parts(thread_count());
+  parallel_ranges(a.size(), 4 * element_grain, [&](Range range) {
+    parts[range.part] = sums_of<T, Wide>(&a.values<T>()[range.begin], &b.values<T>()[range.begin], range.size());
+  });
+  for (const Sums& part : parts) total.add(part);
+}
 
 Difference difference_of(const Variable& input, const Variable& reference) {
   const Variable converted = in_units(reference, input.units());
@@ -43,12 +77,17 @@ Difference difference_of(const Variable& input, const Variable& reference) {
   input.for_each_slab([&](std::size_t first, const Array& slab) {
     const Array other = converted.read(first, input.rank() > 0 ? slab.shape()[0] : 1);
     if (is_complex(slab.type()) || is_complex(other.type())) {
-      sums.add<std::complex<double>>(slab, other, difference);
+      add_slabs<std::complex<double>, std::complex<double>>(slab, other, sums);
+    } else if (slab.type() == Type::float32 && other.type() == Type::float32) {
+      add_slabs<float, double>(slab, other, sums);
     } else {
-      sums.add<double>(slab, other, difference);
+      add_slabs<double, double>(slab, other, sums);
     }
   });
-  const auto count = static_cast<double>(difference.compared);
+  const double count = sums.compared;
+  difference.compared = static_cast<decltype(difference.compared)>(count);
+  difference.unmatched = static_cast<decltype(difference.unmatched)>(sums.unmatched);
+  difference.max = sums.largest;
   difference.rms = std::sqrt(sums.squares / count);
   difference.bias = sums.errors / count;
   difference.relative = sums.squares == 0 ? 0 : std::sqrt(sums.squares / sums.reference_squares);

@@ -1,3 +1,4 @@
+#include <backsolve/core/simd.hpp>
 #include <backsolve/inverse/scales.hpp>
 #include <backsolve/numeric/elementary.hpp>
 
@@ -25,14 +26,17 @@ Trial try_weight(const std::vector<Pool>& pools, const KnownScales& known, Crite
   double residual = 0;
   double energy = 0;
   double volume = 0;
-  for (const Pool& pool : pools) {
-    const double removed = 1 / (1 + 1 / (weight * pool.ratio));  // the share that is left in the residual
-    count += pool.count;
-    freedom += removed * pool.count;
-    residual += square(removed) * pool.energy;
-    energy += removed * pool.energy;
-    volume -= pool.count * numeric::logarithm(removed);
-  }
+  with_widest_vectors([&, all = pools.data(), size = pools.size()](auto /*width*/) {
+#pragma omp simd reduction(+ : count, freedom, residual, energy, volume)
+    for (std::size_t i = 0; i < size; ++i) {
+      const double removed = 1 / (1 + 1 / (weight * all[i].ratio));  // the share that is left in the residual
+      count += all[i].count;
+      freedom += removed * all[i].count;
+      residual += square(removed) * all[i].energy;
+      energy += removed * all[i].energy;
+      volume -= all[i].count * numeric::logarithm(removed);
+    }
+  });
   constexpr double tiny = 1e-200;
   const double stated = known.noise ? square(*known.noise) : square(known.prior.value_or(0)) * weight;
   const double likeliest = stated > 0 ? stated : std::max(energy / count, tiny);

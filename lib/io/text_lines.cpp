@@ -28,7 +28,7 @@ std::optional<std::string_view> LineReader::next() {
     if (more.empty()) break;
     if (offset_ == 0 && more.find('\n') == std::string::npos) ending_ = '\r';
     buffer_.erase(0, std::exchange(start_, 0));
-    if (buffer_.size() > longest_line) fail("line {} is longer than 16 MB", number_ + 1);
+    if (buffer_.size() > longest_line) fail("the line at byte {} is longer than 16 MB", offset_ - buffer_.size());
     buffer_ += offset_ == 0 ? without_byte_order_mark(more) : more;
     offset_ += more.size();
     end = buffer_.find_first_of(ending_);
@@ -39,6 +39,14 @@ std::optional<std::string_view> LineReader::next() {
   start_ = end + 1;
   ++number_;
   return line;
+}
+
+std::optional<std::string_view> LineReader::next_block() {
+  const auto first = next();
+  if (!first) return first;
+  const auto begin = static_cast<std::size_t>(first->data() - buffer_.data());
+  start_ = std::max(start_, buffer_.rfind(ending_) + 1);
+  return std::string_view(buffer_).substr(begin, start_ - begin);
 }
 
 void split_cells(std::string_view line, char separator, Cells& cells) {

@@ -16,6 +16,9 @@ class LineReader {
 
   /// Valid until the next call; nothing at the end of the file.
   std::optional<std::string_view> next();
+  /// In the same way as many whole lines as are at hand, with their endings. They are not counted.
+  std::optional<std::string_view> next_block();
+  [[nodiscard]] char ending() const { return ending_; }
   /// Of the last line returned, from 1.
   [[nodiscard]] std::size_t number() const { return number_; }
 

@@ -1,4 +1,5 @@
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/memory.hpp>
 #include <backsolve/core/table.hpp>
 #include <backsolve/core/units.hpp>
 #include <backsolve/plot/compose.hpp>
@@ -32,6 +33,7 @@ std::string labelled(const std::string& name, const std::string& units) {
 }
 
 std::vector<double> drawn_values(const Variable& variable) {
+  require_memory(80 * static_cast<double>(variable.size()), "drawing so many values");
   if (!is_complex(variable.type)) return variable.numbers();
   const Array values = variable.read().as(Type::complex128);
   std::vector<double> sizes;

@@ -11,6 +11,7 @@ namespace backsolve::plot {
 namespace {
 
 constexpr std::size_t most_curves = 8;
+constexpr std::size_t longest_curve = 100'000;
 
 Interval padded(Interval range, double share) {
   range = drawable(range);
@@ -47,6 +48,25 @@ bool looks_scattered(const std::vector<double>& x) {
   return x.size() < 2000 && !(quantile(gaps, 0.9) <= 2 * quantile(gaps, 0.1));
 }
 
+/// More points than a page could show: of each short stretch, the least and the greatest value draw the same line.
+Curve outline(const Variable& values, double rate) {
+  const std::size_t stretch = values.rows() / 16000;
+  const std::size_t step = stretch * std::max<std::size_t>(1, values.slab_rows() / stretch);
+  Curve curve;
+  for (std::size_t first = 0; first < values.rows(); first += step) {
+    const std::vector<double> slab = values.read(first, std::min(step, values.rows() - first)).numbers();
+    for (std::size_t start = 0; start < slab.size(); start += stretch) {
+      const auto [least, greatest] =
+          std::ranges::minmax_element(std::span(slab).subspan(start, std::min(stretch, slab.size() - start)));
+      for (const double* value : {std::min(&*least, &*greatest), std::max(&*least, &*greatest)}) {
+        curve.x.push_back(static_cast<double>(first + static_cast<std::size_t>(value - slab.data())) / rate);
+        curve.y.push_back(*value);
+      }
+    }
+  }
+  return curve;
+}
+
 /// A curve along one axis of a grid for each of a few positions on the other.
 Panel grid_panel(const Dataset& dataset, const PlotOptions& options, Report& report) {
   const Variable main = dataset.main();
@@ -66,18 +86,23 @@ Panel grid_panel(const Dataset& dataset, const PlotOptions& options, Report& rep
 
   Panel panel;
   const Variable* coordinate = dataset.coordinate(main.axes[along]);
-  std::vector<double> x(main.shape[along]);
+  const Variable* spread = dataset.spread_of(main);
+  const bool is_outlined =
+      main.shape[along] > longest_curve && coordinate == nullptr && spread == nullptr && is_real(main.type);
+  std::vector<double> x(is_outlined ? 0 : main.shape[along]);
   for (std::size_t i = 0; i < x.size(); ++i) x[i] = static_cast<double>(i) / rate.value_or(1);
   if (coordinate != nullptr) x = coordinate->numbers();
   panel.x.label = labelled(main.axes[along], coordinate != nullptr ? coordinate->units() : (rate ? "s" : ""));
   panel.y.label = value_label(main);
-  const Variable* spread = dataset.spread_of(main);
   for (const std::size_t index : chosen) {
     const auto line = [&](const Variable& variable) {
-      return drawn_values(main.rank() == 1 ? variable : take_evenly(variable, 1 - along, index, 1));
+      return main.rank() == 1 ? variable
+                              : take_evenly(variable, 1 - along, index, 1).reshaped({""}, {main.shape[along]});
     };
-    panel.curves.push_back({count > 1 ? position_label(dataset, main.axes[1 - along], index) : "", x, line(main),
-                            spread != nullptr ? line(*spread) : std::vector<double>{}});
+    Curve& curve = panel.curves.emplace_back(is_outlined ? outline(line(main), rate.value_or(1))
+                                                         : Curve{"", x, drawn_values(line(main)), {}});
+    if (count > 1) curve.label = position_label(dataset, main.axes[1 - along], index);
+    if (spread != nullptr) curve.spread = drawn_values(line(*spread));
   }
   return finished(panel, main, options);
 }
@@ -221,7 +246,8 @@ std::vector<Panel> curve_panels(const Dataset& dataset, const PlotOptions& optio
   const bool has_columns = is_table(dataset) && std::ranges::none_of(dataset.variables, [](const Variable& column) {
                              return column.attributes.contains("sample_freq");
                            });
-  if (has_columns || !options.y.empty() || !options.by.empty() || !options.overlays.empty())
+  const bool is_signal = dataset.variables.size() == 1 && dataset.variables[0].rows() > longest_curve;
+  if ((has_columns && !is_signal) || !options.y.empty() || !options.by.empty() || !options.overlays.empty())
     return table_panels(as_table(dataset), options, report);
   return {grid_panel(dataset, options, report)};
 }

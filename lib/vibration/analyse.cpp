@@ -23,6 +23,31 @@ Dataset envelope_or_faults(const Signal& signal, const Options& options, Report&
   return result;
 }
 
+/// Each channel as a signal. Reading one means reading the whole file, so as many as fit into a budget are read
+/// together.
+std::function<Variable(std::size_t)> channels_of(const Variable& samples, bool wants_all) {
+  constexpr std::size_t budget = std::size_t{128} << 20U;
+  const std::size_t rows = samples.rows();
+  const std::size_t channels = samples.shape[1];
+  const std::size_t together = wants_all ? std::min(channels, budget / (rows * element_size(samples.type))) : 1;
+  const auto read_group = [=](std::size_t first, std::size_t count) {
+    const Array group(samples.type, {count, rows});
+    samples.for_each_slab([&](std::size_t top, const Array& slab) {
+      const Array turned = slab.transposed();
+      for (std::size_t c = 0; c < count; ++c) group.assign(c * rows + top, turned.rows(first + c, 1));
+    });
+    return std::vector{group};
+  };
+  return [=, group = joint_readers(1, read_group, together, channels)[0]](std::size_t channel) {
+    Variable own = (channels == 1 ? samples : take_evenly(samples, 1, channel, 1)).reshaped({"time"}, {rows});
+    if (together > 1)
+      own.reader = [=](std::size_t first, std::size_t count) {
+        return group(channel, 1).reshaped({rows}).rows(first, count);
+      };
+    return own;
+  };
+}
+
 /// Coordinates are the same for all.
 Dataset stacked(const std::vector<Dataset>& channels, const std::vector<double>& numbers) {
   Dataset result;
@@ -92,10 +117,9 @@ Dataset analyse(const Dataset& input, const Options& options, Report& report) {
   const bool is_single = options.channel || channels == 1;
   std::vector<Dataset> results;
   std::vector<double> numbers;
-
+  const auto channel = channels_of(samples, !is_single);
   for (std::size_t number = options.channel.value_or(1); number <= options.channel.value_or(channels); ++number) {
-    const Variable own =
-        (channels == 1 ? samples : take_evenly(samples, 1, number - 1, 1)).reshaped({"time"}, {samples.rows()});
+    const Variable own = channel(number - 1);
     Report notes;
     results.push_back(analyses.at(static_cast<std::size_t>(kind_of(options)))(
         {checked_finite(own), recording.rate, recording.start, options.units.empty() ? units : options.units}, options,

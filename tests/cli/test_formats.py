@@ -223,6 +223,7 @@ def test_long_table_spills_to_disk(run):
     run("field-convert a.csv -o a.h5")
     np.testing.assert_array_equal(read("a.h5", "a"), rows)
     np.testing.assert_array_equal(read("a.h5", "b"), -rows - 0.5)
+    assert "line 1234569, column b: 'x'" in run("sed '1234569s/,.*/,x/' a.csv | field-convert -o a.h5", 1).stderr
 
 
 def test_real_tiffs(run, data):
