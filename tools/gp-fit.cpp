@@ -76,7 +76,7 @@ none is kept. Such a model reads files larger than memory, and takes more rows l
 
   return ranks.leave(tool.run(argc, argv, [&](cli::Session& session) {
     options.team = ranks.join(session);
-    if (!problem.empty()) options.columns.problem = problem.read();
+    if (!problem.empty()) options.columns.problem = problem.read(session);
     options.search.seed = session.seed();
     options.deep |= !options.hidden.empty();
     session.allow_replacing(earlier);

@@ -43,7 +43,7 @@ explain the data, or the data cannot tell coefficients apart.)",
   tool.option("--grid", "x=FIRST:LAST:STEP,...", options.grid, parse_grid, "The same, at these places or times.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
-    const auto sources = problem.read();
+    const auto sources = problem.read(session);
     options.smooth |= !options.grid.axes.empty();
     session.write(physics::identify(session.read_all(), sources, options, session.report()));
   });

@@ -42,7 +42,7 @@ processes of M. Raissi: backward-euler, trapezoid in its multistep and its Runge
               "Its artificial points on each axis. Default: 161 with nn, else 60, and 13 in the plane.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
-    if (!problem.empty()) options.problem = problem.read();
+    if (!problem.empty()) options.problem = problem.read(session);
     options.measurements = session.read_file(measurements, std::identity());
     session.write(physics::step_through(session.read(), options, session.report()));
   });

@@ -33,6 +33,6 @@ never do, as at a shock or in long chaos, the status is 3.)",
               "The error allowed, beside a field's range. Default: 1e-6.");
 
   return tool.run(argc, argv, [&](cli::Session& session) {
-    session.write(integrate::solve(equation::parse_problem(problem.read()), options, session.report()));
+    session.write(integrate::solve(equation::parse_problem(problem.read(session)), options, session.report()));
   });
 }

@@ -61,7 +61,7 @@ the data, or the data cannot determine a coefficient. SIGINT or SIGTERM ends the
     const bool is_plain = problem.empty() && !session.inputs().empty();
     if (!is_plain && !(options.inputs.empty() && options.targets.empty()))
       fail_usage("--x and --y are for a fit to data with no equation");
-    const auto sources = is_plain ? std::vector<equation::Source>() : problem.read();
+    const auto sources = is_plain ? std::vector<equation::Source>() : problem.read(session);
     options.seed = session.seed();
     const std::vector<Dataset> data = session.read_all();
     checkpoints.finish(session, pinn::train(sources, data, options, checkpoints.begin(session), session.report()));

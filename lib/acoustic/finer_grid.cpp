@@ -31,7 +31,7 @@ FinerGrid::FinerGrid(const Points& points, const Shape& shape, double longest_st
   for (int most = 5; most == 5 || (most >= 1 && element_count(shape_) > most_points); --most) {
     for (std::size_t axis = shape.size(), stride = 1; axis-- > 0; stride *= shape[axis]) {
       const double step = shape[axis] > 1 ? distance(points[0], points[stride]) : 0;
-      factors_[axis] = static_cast<std::size_t>(std::clamp<double>(std::ceil(step / longest_step), 1, most));
+      factors_[axis] = static_cast<std::size_t>(std::fmin(std::fmax(std::ceil(step / longest_step), 1), most));
       shape_[axis] = (shape[axis] - 1) * factors_[axis] + 1;
     }
   }

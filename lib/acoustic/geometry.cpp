@@ -2,6 +2,7 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
 #include <backsolve/core/number.hpp>
+#include <backsolve/core/table.hpp>
 #include <backsolve/core/units.hpp>
 
 #include <cmath>
@@ -106,6 +107,9 @@ double MicrophoneArray::aperture() const {
 Points read_points(const Dataset& table) {
   const Variable* x = table.find_ignoring_case("x");
   if (x == nullptr || x->is_coordinate() || table.find_ignoring_case("y") == nullptr) {
+    if (table.variables.size() > 1 && is_table(table) && table.grid_width() == 0 && table.stage("array") == nullptr)
+      fail("positions need the columns x, y and z, with any unit in brackets as in x (mm); it has {}",
+           listing(table.names()));
     return table.stage("array") != nullptr ? MicrophoneArray::of(table).microphones : points_of_matrix(table.main());
   }
   Points points(x->size());

@@ -1,5 +1,6 @@
 #include <backsolve/acoustic/sources.hpp>
 #include <backsolve/core/error.hpp>
+#include <backsolve/core/units.hpp>
 
 #include <cmath>
 
@@ -42,7 +43,15 @@ std::vector<Source> read_sources(const Dataset& table) {
   for (const auto& [name, member] :
        {std::pair("level", &Source::level), std::pair("tone", &Source::tone), std::pair("rpm", &Source::rpm)}) {
     const Variable* column = table.find_ignoring_case(name);
-    const std::vector<double> values = column != nullptr ? column->numbers() : std::vector<double>{};
+    if (column == nullptr) continue;
+    std::vector<double> values = column->numbers();
+    const std::string units = lower_case(column->units());
+    if (member == &Source::tone && !units.empty()) {
+      std::ranges::transform(values, values.begin(), unit_conversion(column->units(), "Hz"));
+    } else if (!units.empty() &&
+               (member == &Source::level ? !units.starts_with("db") : !units.ends_with("min") && units != "rpm")) {
+      fail("the column {} is in {}; levels are in dB, and speeds in rpm", name, printable(column->units()));
+    }
     for (std::size_t i = 0; i < std::min(values.size(), sources.size()); ++i) {
       if (member == &Source::level && !std::isfinite(values[i])) fail("source {} has no level", i + 1);
       if (!std::isnan(values[i])) sources[i].*member = values[i];

@@ -19,11 +19,14 @@ struct ProblemArguments {
 
   [[nodiscard]] bool empty() const { return files.empty() && statements.empty(); }
 
-  [[nodiscard]] std::vector<equation::Source> read() const {
+  [[nodiscard]] std::vector<equation::Source> read(const Session& session) const {
     if (empty()) fail_usage("needs an equation: -e 'u_t = ...' or -f FILE");
     std::vector<equation::Source> sources;
     sources.reserve(files.size() + statements.size());
-    for (const std::string& file : files) sources.push_back({io::display_name(file), io::read_text(file)});
+    for (const std::string& file : files) {
+      session.protect(file);
+      sources.push_back({io::display_name(file), io::read_text(file)});
+    }
     for (const std::string& text : statements) sources.push_back({"", text});
     return sources;
   }

@@ -2,6 +2,7 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -84,6 +85,11 @@ void use_large_pages() {
 
 void prepare_process() {
   if (loan.place != nullptr) *loan.place = loan.own_entry;
+  // A stream that the caller closed must not pass its number on to a file. Messages then go nowhere, and the others
+  // fail.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+  }
   // Slabs are allocated and freed all the time: keep their pages, which the kernel would otherwise clear anew.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);

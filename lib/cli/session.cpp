@@ -75,10 +75,28 @@ void Session::protect(const std::string& source) const {
     fail_usage("{} is an input, and would be lost under the result; give -o another name", output_name());
 }
 
+void Session::check_coordinates(const Dataset& dataset, bool is_input) {
+  for (const Variable& variable : dataset.variables) {
+    // xarray chooses this unit by itself, and a rate would silently be one for each of it.
+    if (is_input && variable.units().find(" since ") != std::string::npos)
+      report_.note("{} counts {}", printable(variable.name), printable(variable.units()));
+    if (!variable.is_coordinate() || !contains({"x", "y"}, variable.name) || !is_real(variable.type) ||
+        variable.size() < 2 || dataset.coordinate("x") == nullptr || dataset.coordinate("y") == nullptr)
+      continue;
+    const std::vector<double> start = variable.read(0, 2).numbers();
+    const bool rises = start[1] > start[0];
+    if (directions_.contains({variable.name, variable.size(), !rises, !is_input}))
+      fail("{} runs one way in the input and the other way in a map that goes with it; store both in one order",
+           variable.name);
+    directions_.insert({variable.name, variable.size(), rises, is_input});
+  }
+}
+
 Dataset Session::read_source(const std::string& source, const Naming& naming, History history) {
   protect(source);
   Dataset dataset = io::read_dataset(source, naming);
   if (!settings_.keeps_axis_order) {
+    check_coordinates(dataset, contains(inputs(), source));
     const Dataset stored = std::exchange(dataset, in_picture_order(dataset));
     for (std::size_t i = 0; i < stored.variables.size() && !inputs().empty() && source == inputs()[0]; ++i) {
       if (stored.variables[i].axes != dataset.variables[i].axes) stored_orders_.push_back(stored.variables[i].axes);

@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 namespace backsolve::io {
@@ -88,6 +89,7 @@ class Session {
 
  private:
   void say(const std::string& line) const;
+  void check_coordinates(const Dataset& dataset, bool is_input);
   Dataset read_source(const std::string& source, const Naming& naming, History history);
   [[nodiscard]] std::string output_name() const;
 
@@ -97,6 +99,7 @@ class Session {
   std::vector<std::pair<std::string, std::unique_ptr<io::OutputFile>>> further_;
   Names history_;
   Names replaceable_;
+  std::set<std::tuple<std::string, std::size_t, bool, bool>> directions_;  // (axis, length, rises, is of an input)
   std::vector<Names> stored_orders_;  // of the first input's axes, which its result gets too
   std::string difference_;
 };

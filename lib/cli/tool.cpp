@@ -26,6 +26,7 @@ struct Requests {
   bool manual = false;
   bool version = false;
   std::optional<Shell> completion;
+  std::string configuration;
 };
 
 std::vector<Option> common_options(const Declaration& tool, Settings& settings, Requests& requests) {
@@ -61,7 +62,8 @@ std::vector<Option> common_options(const Declaration& tool, Settings& settings, 
                   }}),
       {"--seed", "N", "For everything random. Default: 0.",
        [&](const std::string& text) { settings.seed = parse_index(text); }},
-      unrecorded({"--config", "FILE", "Read options from lines of NAME = VALUE. The command line overrides them.", {}}),
+      unrecorded({"--config", "FILE", "Read options from lines of NAME = VALUE. The command line overrides them.",
+                  [&](const std::string& text) { requests.configuration = text; }}),
       unrecorded({"-q,--quiet", "", "Print errors only.", raise(settings.quiet)}),
       unrecorded({"-v,--verbose", "", "Print each step.", raise(settings.verbose)}),
       {"-h,--help", "", "Print the help.", raise(requests.help)},
@@ -117,6 +119,7 @@ int Tool::run(int argc, char** argv, const std::function<void(Session&)>& job) n
     settings.inputs = arguments.inputs;
     set_thread_count(settings.threads > 0 ? settings.threads : default_thread_count());
     Session session(settings);
+    session.protect(requests.configuration);
     at_place(settings.inputs.empty() ? "" : io::display_name(settings.inputs[0]), [&] { job(session); });
     return static_cast<int>(session.finish());
   } catch (const Error& error) {

@@ -31,9 +31,8 @@ std::size_t whole_number(std::string_view text, double least) {
 std::optional<double> try_number(std::string_view text) {
   if (const auto value = plain_number(text)) return value;
   std::string plain(trim(text));
-  constexpr std::string_view unicode_minus = "\u2212";
-  for (std::size_t at = 0; (at = plain.find(unicode_minus, at)) != std::string::npos;) {
-    plain.replace(at, unicode_minus.size(), "-");
+  for (const std::string_view minus : {"\u2212", "\u2013"}) {  // the second is a word processor's dash
+    for (std::size_t at = 0; (at = plain.find(minus, at)) != std::string::npos;) plain.replace(at, minus.size(), "-");
   }
   if (plain.starts_with('+') && !plain.starts_with("+-")) plain.erase(0, 1);
   const std::size_t exponent = plain.find_first_of("dD");

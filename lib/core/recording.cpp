@@ -18,7 +18,8 @@ const Variable* times_of(const Dataset& file) {
 }
 
 double rate_of(const Variable& times) {
-  const UnitConversion seconds = unit_conversion(times.units().empty() ? "s" : times.units(), "s");
+  const std::string units = lower_case(times.units().substr(0, times.units().find(" since ")));
+  const UnitConversion seconds = unit_conversion(units.empty() ? "s" : units, "s");
   const auto at = [&](std::size_t row) { return seconds(times.read(row, 1).numbers()[0]); };
   const std::size_t last = times.rows() - 1;
   const double step = (at(last) - at(0)) / static_cast<double>(last);
@@ -33,11 +34,17 @@ double rate_of(const Variable& times) {
 
 /// A table's numbers beside its times, or else the main variable.
 Variable samples_of(const Dataset& file, const Variable* times, Names& channel_units) {
+  const auto is_channel = [&](const Variable& column) {
+    return &column != times && column.rank() == 1 && is_real(column.type) && !column.is_coordinate() &&
+           !file.is_spread(column);
+  };
+  if (times == nullptr && is_table(file) && std::ranges::count_if(file.variables, is_channel) > 1 &&
+      file.grid_width() == 0 && !file.attributes.contains("main"))
+    fail("none of its columns ({}) is called time; use --rename OLD=time, or pick one as FILE:name and add --rate",
+         listing(file.names()));
   if (times == nullptr || file.find(file.attributes.text("main")) != nullptr || !is_table(file)) return file.main();
   std::vector<Variable> columns;
-  std::ranges::copy_if(file.variables, std::back_inserter(columns), [&](const Variable& column) {
-    return &column != times && column.rank() == 1 && is_real(column.type);
-  });
+  std::ranges::copy_if(file.variables, std::back_inserter(columns), is_channel);
   if (columns.empty()) fail("beside its times '{}' it has no column that holds only numbers", printable(times->name));
   if (columns.size() == 1) return columns[0];
   Variable all = side_by_side(columns, Type::float64, {"time", "channel"});

@@ -42,7 +42,12 @@ bool is_table(const Dataset& dataset) {
 }
 
 Dataset as_table(const Dataset& dataset) {
-  if (is_table(dataset)) return dataset;
+  if (is_table(dataset)) {
+    // As for a grid, the coordinate comes first, wherever a file stores it: the last column is taken for the values.
+    Dataset table = dataset;
+    std::ranges::stable_partition(table.variables, &Variable::is_coordinate);
+    return table;
+  }
   const Variable grid = dataset.main();
   Dataset table;
   table.attributes = dataset.attributes;
@@ -61,7 +66,7 @@ Dataset as_table(const Dataset& dataset) {
 }
 
 Dataset as_measured_table(Dataset dataset, const std::string& grid, const std::string& bare_axis) {
-  if (is_table(dataset)) return dataset;
+  if (is_table(dataset)) return as_table(dataset);
   if (!grid.empty()) dataset.attributes["main"] = grid;
   const Variable main = dataset.main();
   for (const std::string& axis : main.axes) {

@@ -4,6 +4,7 @@
 #include <backsolve/core/units.hpp>
 
 #include <array>
+#include <ctime>
 
 namespace backsolve {
 namespace {
@@ -21,14 +22,17 @@ constexpr std::array units{
     Unit{"degF", "K", {5.0 / 9, zero_celsius - 32 * 5.0 / 9}, " f °f degf deg_f fahrenheit "},
     Unit{"m", "m", {}, " metre meter metres meters "},
     Unit{"km", "m", {1e3}},
-    Unit{"cm", "m", {1e-2}},
-    Unit{"mm", "m", {1e-3}},
-    Unit{"um", "m", {1e-6}, " µm "},
+    Unit{"cm", "m", {1e-2}, " cm centimetres centimeters "},
+    Unit{"mm", "m", {1e-3}, " mm millimetres millimeters "},
+    Unit{"inch", "m", {0.0254}, " inch inches "},
+    Unit{"um", "m", {1e-6}, " µm μm "},
     Unit{"s", "s", {}, " sec second seconds "},
-    Unit{"ms", "s", {1e-3}},
-    Unit{"us", "s", {1e-6}, " µs "},
-    Unit{"min", "s", {60}},
-    Unit{"h", "s", {3600}},
+    Unit{"ms", "s", {1e-3}, " msec milliseconds "},
+    Unit{"us", "s", {1e-6}, " µs μs microseconds "},
+    Unit{"ns", "s", {1e-9}, " nanoseconds "},
+    Unit{"min", "s", {60}, " minutes "},
+    Unit{"h", "s", {3600}, " hours "},
+    Unit{"days", "s", {86400}},
     Unit{"Hz", "Hz", {}, " hz "},
     Unit{"kHz", "Hz", {1e3}, " khz "},
     Unit{"Pa", "Pa", {}, " pa pascal "},
@@ -42,6 +46,20 @@ const Unit* find_unit(std::string_view name) {
     if (unit.name == name || unit.spellings.find(word) != std::string_view::npos) return &unit;
   }
   return nullptr;
+}
+
+/// "minutes since 2020-01-01 12:00:00", as netCDF writes dates, to seconds since 1970.
+std::optional<UnitConversion> to_epoch(std::string_view unit) {
+  const std::size_t since = unit.find(" since ");
+  const Unit* step = since == std::string_view::npos ? nullptr : find_unit(unit.substr(0, since));
+  if (step == nullptr || step->base != "s") return std::nullopt;
+  std::tm date{};
+  const std::string origin(unit.substr(since + 7));
+  const char* rest = strptime(origin.c_str(), "%Y-%m-%d", &date);
+  if (rest != nullptr && *rest != '\0') rest = strptime(rest + 1, "%H:%M:%S", &date);
+  const auto fraction = rest != nullptr ? try_number(fmt::format("0{}", rest)) : std::nullopt;
+  if (!fraction) return std::nullopt;
+  return UnitConversion{step->to_base.scale, static_cast<double>(timegm(&date)) + *fraction};
 }
 
 }  // namespace
@@ -60,13 +78,14 @@ bool is_temperature_unit(std::string_view unit) {
 
 UnitConversion unit_conversion(std::string_view from, std::string_view to) {
   if (canonical_unit(from) == canonical_unit(to)) return {};
-  const Unit* source = find_unit(from);
-  const Unit* target = find_unit(to);
-  if (source == nullptr || target == nullptr || source->base != target->base) {
-    fail("values in {} cannot be converted to {}", printable(from), printable(to));
+  std::optional<UnitConversion> source = to_epoch(from);
+  std::optional<UnitConversion> target = to_epoch(to);
+  if (const Unit *a = find_unit(from), *b = find_unit(to); a != nullptr && b != nullptr && a->base == b->base) {
+    source = a->to_base;
+    target = b->to_base;
   }
-  return {source->to_base.scale / target->to_base.scale,
-          (source->to_base.offset - target->to_base.offset) / target->to_base.scale};
+  if (!source || !target) fail("values in {} cannot be converted to {}", printable(from), printable(to));
+  return {source->scale / target->scale, (source->offset - target->offset) / target->scale};
 }
 
 std::string parse_temperature_unit(std::string_view text) {

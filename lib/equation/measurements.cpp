@@ -22,6 +22,10 @@ MeasurementReader::MeasurementReader(const Dataset& data, const Problem& problem
     : data_(data), problem_(problem), names_(std::move(names)), units_(units), experiment_(std::move(experiment)) {}
 
 void MeasurementReader::lacks(const Dataset& table, const std::string& name, const std::string& more) {
+  for (const std::string& path : table.names()) {
+    if (path.ends_with("/" + name))
+      fail("the column '{}' lies in a group; pick that as FILE:{}", name, printable(path.substr(0, path.rfind('/'))));
+  }
   fail("there is no column '{0}' among {1}; check the spelling, or use --rename OLD={0}{2}", name,
        listing(table.names()), more);
 }

@@ -51,6 +51,11 @@ std::pair<Token, std::size_t> scan(const Statement& statement, std::string_view 
     const auto [end, error] = std::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), token.value);
     if (error != std::errc()) statement.fail_at(token, "this number is out of range");
     length = static_cast<std::size_t>(end - rest.data());
+    if (const std::string_view exponent = "e\u2212"; lower_case(rest.substr(length, exponent.size())) == exponent) {
+      const std::size_t whole = std::min(rest.find_first_not_of("0123456789", length + exponent.size()), rest.size());
+      if (const auto value = try_number(rest.substr(0, whole)))
+        std::tie(token.value, length) = std::pair(*value, whole);
+    }
   } else if (std::string_view("+-*/^=<>()[],;").find(rest[0]) != std::string_view::npos) {
     length = 1;
   } else {

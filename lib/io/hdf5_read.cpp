@@ -33,7 +33,8 @@ Names member_names(hid_t group) {
   Names names;
   const auto collect = [](hid_t, const char* name, const H5L_info_t* link, void* list) -> herr_t {
     const bool inside = link->type == H5L_TYPE_HARD || link->type == H5L_TYPE_SOFT;
-    if (inside && name[0] != '#') static_cast<Names*>(list)->emplace_back(name);  // '#' is MATLAB's own
+    const bool is_matlabs_own = contains({"#refs#", "#subsystem#"}, name);
+    if (inside && !is_matlabs_own) static_cast<Names*>(list)->emplace_back(name);
     return 0;
   };
   check(H5Literate(group, tracking != 0 ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names));

@@ -93,6 +93,9 @@ Attribute to_attribute(const Array& values) {
 /// Applies and removes the CF attributes that pack values and mark missing ones.
 Variable unpacked(Variable variable) {
   Attributes& attributes = variable.attributes;
+  for (const char* name : {"scale_factor", "add_offset", "_FillValue", "missing_value"}) {
+    if (const auto spelt = try_number(attributes.text(name))) attributes[name] = *spelt;
+  }
   const UnitConversion unpack{attributes.number("scale_factor").value_or(1),
                               attributes.number("add_offset").value_or(0)};
   const double fill = attributes.number("_FillValue").value_or(missing);

@@ -79,6 +79,7 @@ Json group_json(const Group& group, const std::string& without) {
                                 {"type", type_name(variable.type)},
                                 {"attributes", attributes_json(variable.attributes)}};
     if (variable.name == without) continue;
+    if (variable.name == description_key) fail("the name {} is taken in JSON; use --rename", description_key);
     require_room_for_json(variable);
     std::size_t next = 0;
     json[variable.name] = nested_values(variable.read(), 0, next);

@@ -32,6 +32,8 @@ Dataset read_sound(const FilePointer& file) {
   require_whole_wav(*file);
   SF_INFO info{};
   const auto sound = open_sound(*file, SFM_READ, info);
+  if (info.frames == SF_COUNT_MAX)
+    fail("it does not state its length, as when it was encoded into a pipe; encode it into a file");
   const auto channels = static_cast<std::size_t>(info.channels);
   const auto reader = [file, sound, channels](std::size_t first, std::size_t count) {
     Array slab(Type::float32, {count, channels});

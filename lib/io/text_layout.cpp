@@ -64,20 +64,43 @@ std::vector<Line> first_lines(const File& file) {
   return lines;
 }
 
+std::string first_cell(std::string_view text) {
+  std::string cell(trim(text.substr(0, text.find_first_of(",;\t"))));
+  std::erase(cell, '"');
+  return cell;
+}
+
 /// Drops the marks of frames, and all before the first, if the lines have them.
 bool strip_frame_marks(std::vector<Line>& lines) {
   const auto first = std::ranges::adjacent_find(lines, [](const Line& line, const Line& next) {
-    const auto first_cell = [](std::string_view text) {
-      std::string cell(trim(text.substr(0, text.find_first_of(",;\t"))));
-      std::erase(cell, '"');
-      return cell;
-    };
     const std::string mark = first_cell(without_byte_order_mark(line.text));
     return mark.starts_with("Frame ") && try_number(mark.substr(6)) && first_cell(next.text).empty();
   });
   if (first == lines.end()) return false;
   lines.erase(lines.begin(), first);
-  for (Line& line : lines) line.text = after_frame_mark(line.text);
+  for (Line& line : lines) line.text = after_first_cell(line.text);
+  return true;
+}
+
+/// Whether a line is 0, 1, 2, ..., as pandas names the columns of a bare array.
+bool counts_columns(std::string_view line) {
+  std::size_t next = 0;
+  for (; !line.empty(); line = line.find_first_of(",;\t") == std::string_view::npos ? "" : after_first_cell(line)) {
+    if (first_cell(line) != std::to_string(next++)) return false;
+  }
+  return next > 1;
+}
+
+/// pandas and R number the rows in a first column without a name. Drops it, if the lines have one.
+bool strip_row_numbers(std::vector<Line>& lines) {
+  if (lines.size() < 3 || !first_cell(lines[0].text).empty() || !contains({"0", "1"}, first_cell(lines[1].text)))
+    return false;
+  const std::string_view names = after_first_cell(lines[0].text);
+  if (!counts_columns(names) && try_number(first_cell(names))) return false;
+  for (std::size_t i = 2; i < lines.size(); ++i) {
+    if (first_cell(lines[i].text) != std::to_string(i - (first_cell(lines[1].text) == "0" ? 1 : 0))) return false;
+  }
+  for (Line& line : lines) line.text = after_first_cell(line.text);
   return true;
 }
 
@@ -189,11 +212,17 @@ bool has_decimal_commas(const Reading& reading, std::size_t first_row) {
       could_be_thousands = could_be_thousands && cell.size() - cell.find(',') == 4 && size >= 1 && size < 1000;
     }
   }
-  if (comma != nullptr && (point != nullptr || (could_be_thousands && reading.separator != ';'))) {
+  if (comma != nullptr && point != nullptr) {
+    fail(
+        "line {} has a comma in '{}' and line {} a point in a number, so either could mark decimals or thousands; save "
+        "the "
+        "table with decimal points and no thousands separators",
+        comma->line->number, example, point->line->number);
+  }
+  if (comma != nullptr && could_be_thousands && reading.separator != ';') {
     fail(
         "line {}: the comma in '{}' could mark decimals or thousands; save the table with decimal points and "
-        "no "
-        "thousands separators",
+        "no thousands separators",
         comma->line->number, example);
   }
   return comma != nullptr;
@@ -227,6 +256,12 @@ TextLayout find_text_layout(const File& file) {
   TextLayout layout;
   std::vector<Line> lines = first_lines(file);
   layout.marks_frames = strip_frame_marks(lines);
+  const bool has_row_numbers = !layout.marks_frames && strip_row_numbers(lines);
+  layout.skips_first_cell = layout.marks_frames || has_row_numbers;
+  // Without those numbers, such a line is taken for a header only if it is long and stands above fractions.
+  if (lines.size() > 1 && counts_columns(lines[0].text) &&
+      (has_row_numbers || (trim(lines[0].text).size() >= 9 && lines[1].text.find('.') != std::string::npos)))
+    lines.erase(lines.begin());
   const Reading reading = best_reading(lines);
   const std::vector<Row>& rows = reading.rows;
   layout.separator = reading.separator;

@@ -24,10 +24,10 @@ struct TextLayout {
   /// As FLIR Tools writes pictures: each line has a first cell, which is "Frame 1" and so on where a frame begins, and
   /// else empty. It is none of the columns.
   bool marks_frames = false;
+  bool skips_first_cell = false;  ///< For that, or because it is the number of the row.
 };
 
-/// What follows the first cell of a line in a layout that marks frames.
-inline std::string_view after_frame_mark(std::string_view line) {
+inline std::string_view after_first_cell(std::string_view line) {
   return line.substr(std::min(line.find_first_of(",;\t"), line.size() - 1) + 1);
 }
 

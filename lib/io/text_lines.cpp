@@ -78,12 +78,14 @@ bool is_comment(std::string_view line) {
   line = trim(line);
   if (!line.starts_with('#')) return line.starts_with('%');
   // A row may begin with a spreadsheet's error value.
-  return line.size() < 2 || line[1] < 'A' || line[1] > 'Z' || !is_missing(line.substr(0, line.find_first_of(",;|\t ")));
+  const std::string_view first = line.substr(0, line.find_first_of(",;|\t "));
+  return std::ranges::any_of(first, [](char c) { return c >= 'a' && c <= 'z'; }) || !is_missing(first);
 }
 
 bool is_missing(std::string_view cell) {
-  static const Names marks{"na", "n/a", "#n/a", "null", "none", "-", "--"};
-  const bool is_spreadsheet_error = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
+  static const Names marks{"na", "n/a", "#n/a", "#nv", "#n/d", "#n/b", "null", "none", "-", "--"};
+  const bool is_spreadsheet_error =
+      cell.size() > 3 && cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
   return cell.empty() || is_spreadsheet_error || (cell.size() <= 4 && contains(marks, lower_case(cell)));
 }
 

@@ -81,7 +81,7 @@ class alignas(128) Rows {  // each is a thread's own, cache lines included
   explicit Rows(const TextLayout& layout)
       : texts(layout.columns.size()),
         layout_(layout),
-        is_plain_(!layout.decimal_comma && !layout.marks_frames &&
+        is_plain_(!layout.decimal_comma && !layout.skips_first_cell &&
                   std::ranges::none_of(layout.columns, &TextLayout::Column::is_text)) {}
 
   /// `lines_before` is for the messages.
@@ -123,7 +123,7 @@ class alignas(128) Rows {  // each is a thread's own, cache lines included
     if (is_comment(line)) return;
     if (layout_.marks_frames && line.find("Frame ") != std::string_view::npos)
       frame_starts.push_back(numbers.size() / width);
-    split_cells(layout_.marks_frames && !line.empty() ? after_frame_mark(line) : line, layout_.separator, cells_);
+    split_cells(layout_.skips_first_cell && !line.empty() ? after_first_cell(line) : line, layout_.separator, cells_);
     if (std::ranges::all_of(cells_, &std::string_view::empty)) return;
     while (cells_.size() > width && cells_.back().empty()) cells_.pop_back();
     if (cells_.size() != width) {

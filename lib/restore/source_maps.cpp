@@ -72,6 +72,9 @@ SoundMaps SoundMaps::of(const Dataset& input) {
   problem.grid = focus.shape;
   problem.lines = lines.numbers();
   const acoustic::BeamWidth beam(problem.beamformer.array, focus);
+  const auto is_absurd = [](double line) { return line < 0 || std::isinf(line); };
+  if (!(beam.metres >= 0 && beam.metres < infinity) || std::ranges::any_of(problem.lines, is_absurd))
+    fail("the map's coordinates, microphones or frequencies are damaged");
   problem.beam_at_1kHz = focus.is_list() ? infinity : beam.metres;
   problem.beam_in_coordinates = beam.in_coordinates;
   return problem;

@@ -100,10 +100,23 @@ def test_files_that_options_name_are_not_lost(run, inputs):
     run("field-plot picture.h5 --photo photo.png -o photo.png", 2)
     run("net-apply picture.h5 --model net-bht.h5 -o net-bht.h5", 2)
     run("irinvert -o picture.h5 < picture.h5", 2)
+    run(f"echo '{HEAT}' > heat; ngp-step points.csv -f heat --to 1 -o heat", 2)
+    run("echo quiet > settings; field-synth --config settings -o settings", 2)
     # These results hold all that the file did.
     run("gp-fit points.csv --update gp-parametric.h5 -o gp-parametric.h5")
     run("field-convert picture.h5 picture.h5 -o picture.h5")
     assert read("picture.h5").shape == (2, 32, 32)
+
+
+def test_closed_streams_spoil_nothing(run, inputs):
+    run("field-convert picture.h5 -o a.csv 2>&- <&-; field-convert picture.h5 -o b.csv; cmp a.csv b.csv")
+    run("field-convert picture.h5 >&-", 1)
+
+
+def test_checksum_of_compressed_matlab_is_read(refuses):
+    scipy.io.savemat("a.mat", {"u": np.arange(500.0)}, do_compression=True)
+    Path("a.mat").write_bytes(flip(os.path.getsize("a.mat") - 1)(Path("a.mat").read_bytes()))
+    refuses("field-convert a.mat", "damaged")
 
 
 def outcomes(name, damages, form="json"):

@@ -150,6 +150,8 @@ CLEAN = "t,x,u\n0,1.5,-2.25\n1,1000.5,nan\n2,3,0.04\n"
         "Run 7 of 2 May,,\n\n# a note\n" + CLEAN.replace("\n1", "\n,,\n\n1"),
         re.sub(r"([^,\n]+)", r'"\1"', CLEAN),
         CLEAN.replace("t,x,u", "t (s), x [m], u"),
+        CLEAN.replace("nan", "#NV").replace("-", "\u2013"),
+        "".join(f"{index},{line}\n" for index, line in zip(["", 0, 1, 2], CLEAN.splitlines(), strict=True)),
         CLEAN.replace("u\n", "u\n[s],[m],[K]\n"),
     ],
 )
@@ -187,7 +189,7 @@ def test_text_as_windows_saves_it(run, encoding):
     assert run("field-convert a.h5 --format csv").stdout == "Höhe,T,Ort\n1.5,20,Köln\n2.5,21,Zürich\n"
     assert "degC" in run("field-info a.h5:T").stdout
     minus = "-" if encoding == "cp1252" else "\u2212"
-    save("a.pde", f"# kühlt ab\nu_t = {minus}2*u\nt in [0, 1]\nu = 1 at t = 0\n")
+    save("a.pde", f"# kühlt ab\nu_t = {minus}20e{minus}1*u\nt in [0, 1]\nu = 1 at t = 0\n")
     run("pde-solve -f a.pde -o u.h5")
     assert read("u.h5")[-1] == pytest.approx(np.exp(-2), rel=1e-5)
     save("a.xml", '<MicArray name="groß"><pos x="0.5" y="1" z="0"/></MicArray>')
@@ -210,7 +212,32 @@ def test_row_that_begins_with_a_spreadsheet_error_is_no_comment(run):
     assert run("field-convert a.csv --format csv").stdout == "a,b\nnan,1\n3,4\n"
 
 
+def test_picture_as_pandas_saves_it(run):
+    picture = "1.5,2,3,4,5\nnan,7,8,9,1\n"
+    for text in ("0,1,2,3,4\n" + picture.replace("nan", "#NV"), ",0,1,2,3,4\n0,1.5,2,3,4,5\n1,,7,8,9,1\n"):
+        Path("a.csv").write_text(text)
+        assert run("field-convert a.csv --format csv").stdout == picture
+
+
+def test_xarray_curves_dates_and_directions(run, refuses):
+    def save(name, start, step):
+        times = np.datetime64(start) + np.arange(16) * np.timedelta64(step, "s")
+        xarray.Dataset({"u": ("t", np.sin(np.arange(16) * step / 300))}, {"t": times}).to_netcdf(name)
+
+    save("a.nc", "2020-01-01T10:00", 60)
+    save("b.nc", "2020-01-01T10:01", 30)
+    assert "t counts minutes since" in run("gp-fit a.nc -o gp.h5").stderr
+    run("gp-predict --model gp.h5 b.nc -o u.h5; vib-spectrum b.nc --block 8 -o s.h5")
+    np.testing.assert_allclose(read("u.h5", "u"), np.sin((60 + 30 * np.arange(16)) / 300), atol=1e-3)
+    assert read("s.h5", "frequency")[-1] == pytest.approx(1 / 60)
+    picture = xarray.DataArray(np.full((2, 3), 0.9), {"y": [0, 1], "x": [0, 1, 2]}, name="e")
+    picture.to_netcdf("a.nc")
+    picture[::-1].to_netcdf("b.nc")
+    refuses("irinvert a.nc --apparent --units C --emissivity b.nc", "the other way")
+
+
 def test_text_stays_text(run):
+    assert run("echo 'a,#1' '\n1,2' | field-convert | field-convert --format csv").stdout == 'a,"#1"\n1,2\n'
     text = 'name,"a, ""b"""\n\'=1+1,1\n"x;y",2\n'
     Path("a.csv").write_text(text)
     assert run("field-convert a.csv | field-convert --format csv").stdout == text

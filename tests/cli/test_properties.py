@@ -177,3 +177,11 @@ def test_stated_unit_of_microphones_counts_once(run):
     Path("a.csv").write_text("X (mm);Y (mm)\n0;0\n100;50\n")
     run("arrayforward --source z=1 --duration 0.01 --mics a.csv --mic-units mm -o a.h5")
     assert read("a.h5", "model/array/position")[1] == pytest.approx([0.1, 0.05, 0])
+
+
+def test_table_of_sources_has_units(run, refuses):
+    Path("a.csv").write_text("x,y,z,tone (kHz)\n0,0,1,2\n")
+    run("arrayforward --sources a.csv --duration 0.01 -o a.h5")
+    run("arrayforward --source z=1,tone=2000 --duration 0.01 | field-compare - a.h5 --tolerance 0")
+    Path("a.csv").write_text("x,y,z,level (Pa)\n0,0,1,2\n")
+    refuses("arrayforward --sources a.csv", "levels are in dB")
