@@ -48,7 +48,7 @@ void fill_joint_covariance(const Prior& prior, SiteList list, View out) {
 void add_joint_slopes(const Prior& prior, SiteList list, ConstView weights, Vector& gradient, const double* values,
                       View products, bool is_one_sided) {
   for_each_block(list, [&](const Sites& rows, const Sites& columns, std::size_t top, std::size_t left) {
-    SlopeSums sums{weights.block(top, left, rows.size(), columns.size()), 1, gradient.data()};
+    SlopeSums sums{weights.block(top, left, rows.size(), columns.size()), gradient.data()};
     if (values != nullptr) {
       sums.is_one_sided = is_one_sided;
       sums.column_values = values + left;

@@ -19,8 +19,7 @@ struct Prior {
 /// Sums over the slope K' of a block of the covariance by each parameter that is not fixed. No slope is ever stored.
 /// The matrices are stored by columns, and any may be left out.
 struct SlopeSums {
-  ConstView weights = {};  ///< gradient += scale Σ weights ∘ K'
-  double scale = 1;
+  ConstView weights = {};  ///< gradient += Σ weights ∘ K'
   double* gradient = nullptr;
   const double* column_values = nullptr;  ///< row_products (rows, parameters) += K' column_values
   View row_products = {};

@@ -218,7 +218,7 @@ void add_slopes_by_pairs(const Block& block, const SlopeSums& sums) {
     }
   });
   for (Index p = 0; p < parameters; ++p) {
-    if (sums.gradient != nullptr) sums.gradient[p] += sums.scale * gradients.row(p).sum();
+    if (sums.gradient != nullptr) sums.gradient[p] += gradients.row(p).sum();
     for (const Matrix& products : row_products) {
       if (products.size() > 0) Eigen::Map<Vector>(&sums.row_products(0, p), products.rows()) += products.col(p);
     }

@@ -225,13 +225,12 @@ void add_slopes_by_waves(const Block& block, const SlopeSums& sums) {
   const auto add_gradient = [&](const Features& own, const Features& other, ConstView between) {
     const Matrix gathered = numeric::product(parts(other.value), between);
     for (const auto& [parameter, slope] : own.slopes)
-      sums.gradient[parameter] +=
-          sums.scale * gathered.reshaped().dot(Eigen::Map<const Vector>(parts(slope).data, gathered.size()));
+      sums.gradient[parameter] += gathered.reshaped().dot(Eigen::Map<const Vector>(parts(slope).data, gathered.size()));
   };
   for_each_part(block, true, [&](const Features& left, const Features& right) {
     if (block.columns == nullptr) {
       for (const auto& [parameter, slope] : left.slopes)
-        sums.gradient[parameter] += 2 * sums.scale * column_dots(slope, left.value).dot(weights.col(0));
+        sums.gradient[parameter] += 2 * column_dots(slope, left.value).dot(weights.col(0));
       return;
     }
     if (weights.size() > 0) add_gradient(left, right, view(weights).transposed());

@@ -197,6 +197,7 @@ Dataset read_text_table(const File& file) {
     table.variables.push_back(std::move(variable));
   }
   if (frame_starts.size() < 2) return table;
+  if (table.grid_width() == 0) fail("its frames hold words or a header, where only numbers can stand");
   const std::size_t height = frame_starts[1];
   frame_starts.push_back(numbers->rows());
   for (std::size_t k = 1; k < frame_starts.size(); ++k) {

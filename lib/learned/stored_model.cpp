@@ -134,6 +134,7 @@ Model read_model(const Dataset& file) {
     problem.emissivities = as_list(get_matrix(file, "class_emissivity", std::ssize(problem.labels), 1));
     if (problem.labels.size() > most_classes || std::ranges::min(problem.emissivities) <= 0)
       damaged("class_emissivity");
+    if (std::ranges::any_of(problem.labels, [](double label) { return std::abs(label) > 2e9; })) damaged("class_label");
   }
   model.curve.steps = as_list(get_matrix(file, "step", -1, 1));
   model.curve.training = as_list(get_matrix(file, "training_loss", std::ssize(model.curve.steps), 1, false));

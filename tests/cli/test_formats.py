@@ -170,6 +170,7 @@ def test_tables_as_people_save_them(run, text):
         ("a,a\n1,2\n", "two columns 'a'"),
         ("3,4\n1,2,3\n4,5,6\n", "promises 4 rows"),
         ("only words\n", "no table"),
+        ("Frame 1,5,a\n,7,b\nFrame 2,5,c\n,7,d\n", "frames hold words"),
     ],
 )
 def test_tables_that_cannot_be_trusted(refuses, text, words):
