@@ -174,9 +174,7 @@ std::size_t PictureModel<T>::reach() const {
 template <class T>
 Exactness PictureModel<T>::find_variances(const Random& random, std::span<T> diagonal) {
   const bool is_whole = this->forward().missing_rows().empty();
-  // The cosines of a long signal would fill the memory.
-  const bool is_mirrored = optics_.frame() == optics_.scene && optics_.kernel().is_symmetric() &&
-                           std::max(optics_.scene.rows, optics_.scene.columns) <= 2048;
+  const bool is_mirrored = optics_.frame() == optics_.scene && optics_.kernel().is_symmetric();
   if (is_whole && optics_.decimation == 1 && optics_.shifts.empty() && (is_mirrored || this->prior().periodic())) {
     filter_variances<T>(inverse().filter, inverse().gains, optics_.scene, diagonal);
     return Exactness::exact;

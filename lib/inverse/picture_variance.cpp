@@ -1,4 +1,5 @@
 #include <backsolve/inverse/picture_variance.hpp>
+#include <backsolve/numeric/paired_transforms.hpp>
 #include <backsolve/numeric/vector_math.hpp>
 
 #include <map>
@@ -6,22 +7,29 @@
 namespace backsolve::inverse {
 namespace {
 
-/// cos²(ω (i + ½)) for each point i and frequency ω, as the orthonormal cosine basis has them: (point, frequency).
+/// From lines of gains g[k] to Σ g[k] c_k(i)² for the orthonormal cosines c_k. Each square is a constant
+/// plus a cosine of twice the frequency, and past the highest frequency that folds back with the other sign.
 template <class T>
-Buffer<T> squared_cosines(std::size_t length) {
-  Buffer<T> turn(2 * length);
-  for (std::size_t i = 0; i < turn.size(); ++i)
-    turn[i] = static_cast<T>((1 + std::cos(pi * static_cast<double>(i) / static_cast<double>(length))) /
-                             static_cast<double>(length));
-  Buffer<T> table(length * length);
-  for (std::size_t i = 0; i < length; ++i) {
-    for (std::size_t k = 0, phase = 0; k < length; ++k) {
-      table[i * length + k] = k == 0 ? turn[0] / 2 : turn[phase];
-      phase += 2 * i + 1;
-      if (phase >= turn.size()) phase -= turn.size();
+void sum_squared_cosines(std::span<const T> gains, std::size_t length, std::span<T> sums, std::size_t line_step,
+                         std::size_t point_step) {
+  parallel_ranges(gains.size() / length, 64, [&](Range range) {
+    const numeric::CosinePair<T> transform(length);
+    Buffer<T> pair(2 * length);
+    for (std::size_t first = range.begin; first < range.end; first += 2) {
+      const std::size_t count = std::min<std::size_t>(2, range.end - first);
+      std::ranges::fill(pair, 0);
+      for (std::size_t j = 0; j < count; ++j) {
+        const T* own = &gains[(first + j) * length];
+        pair[j * length] = static_cast<T>(numeric::sum_of(length, [own](std::size_t k) { return own[k]; }));
+        for (std::size_t k = 1; 2 * k < length; ++k) pair[j * length + 2 * k] = (own[k] - own[length - k]) / 2;
+      }
+      transform.backward(pair.data(), &pair[length]);
+      for (std::size_t j = 0; j < count; ++j) {
+        for (std::size_t i = 0; i < length; ++i)
+          sums[(first + j) * line_step + i * point_step] = pair[j * length + i] / static_cast<T>(length);
+      }
     }
-  }
-  return table;
+  });
 }
 
 /// One axis of the miniature. Positions are counted within the scene.
@@ -118,15 +126,9 @@ void filter_variances(const numeric::SpectralFilter<T>& filter, std::span<const 
     std::ranges::fill(diagonal, T{diagonal[0]});
     return;
   }
-  using View = numeric::MatrixView<T>;
-  Buffer<T> down = squared_cosines<T>(frame.rows);
-  Buffer<T> across = squared_cosines<T>(frame.columns);
-  Buffer<T> between(frame.size());
-  numeric::multiply(View{across.data(), frame.columns, frame.columns}, {gains.data(), frame.columns, frame.rows},
-                    View{between.data(), frame.columns, frame.rows});
-  numeric::multiply(View{down.data(), frame.rows, frame.rows},
-                    View{between.data(), frame.columns, frame.rows}.transposed(),
-                    View{diagonal.data(), frame.rows, frame.columns});
+  Buffer<T> by_row(frame.size());  // (row, horizontal frequency)
+  sum_squared_cosines<T>(gains, frame.rows, by_row, 1, frame.columns);
+  sum_squared_cosines<T>(by_row, frame.columns, diagonal, frame.columns, 1);
 }
 
 template <class T>

@@ -92,6 +92,31 @@ std::pair<Vector, Matrix> regression(const StepSetting& setting, const Snapshot&
   return gp::Posterior(still.model, data, errors).joint(sites);
 }
 
+/// The σ of most evidence for misfits ~ N(0, S Sᵀ + σ² I), where `rows` is [S misfits]: the best of a ladder from the
+/// largest misfit down to `least`, or none if that misfit is below it.
+std::optional<double> likeliest_noise(Matrix rows, double least) {
+  const auto count = static_cast<double>(rows.rows());
+  const Index directions = rows.cols() - 1;
+  const double largest = rows.col(directions).cwiseAbs().maxCoeff();
+  if (rows.rows() > rows.cols()) {  // a rotation leaves the other rows empty
+    Matrix triangle = Matrix::Zero(rows.cols(), rows.cols());
+    numeric::absorb_rows(view(triangle), view(rows));
+    rows = std::move(triangle);
+  }
+  Matrix axes = Matrix::Zero(rows.rows(), rows.rows());
+  if (directions > 0) numeric::multiply_by_transpose(view(rows.leftCols(directions)), view(axes));
+  const Eigen::ArrayXd variances = as_vector(numeric::eigenvectors(view(axes))).cwiseMax(0);
+  const Eigen::ArrayXd squares = (axes.transpose() * rows.col(directions)).cwiseAbs2();
+  std::optional<double> noise;
+  double best = infinity;
+  for (double trial = largest; trial > std::max(least, 1e-4 * largest); trial /= 1.3) {
+    const Eigen::ArrayXd widening = 1 + variances / square(trial);
+    const double cost = count * std::log(trial) + (widening.log() + squares / square(trial) / widening).sum() / 2;
+    if (cost < best) std::tie(best, noise) = std::pair(cost, trial);
+  }
+  return noise;
+}
+
 std::size_t first_size(const StepSetting& setting, const Snapshot& snapshot) {
   const auto points = static_cast<std::size_t>(std::min<Index>(snapshot.size(), 1000));
   const bool has_formula = std::ssize(snapshot.readings) < setting.components();
@@ -160,29 +185,18 @@ bool UncertainState::assimilate(const Readings& readings) {
   const Matrix seen =
       root.cols() > 0 ? space->read(root(own, Eigen::indexing::all), readings.points) : Matrix(readings.size(), 0);
   const double least = 1e-7 * std::max(mean(own).cwiseAbs().maxCoeff(), readings.value.cwiseAbs().maxCoeff()) + 1e-150;
-  // With rows scaled to unit noise, the triangle of [I 0; seen misfits] holds the update and the evidence.
-  const auto triangle_for = [&](const Vector& deviations) {
-    Matrix triangle = Matrix::Identity(root.cols() + 1, root.cols() + 1);
-    triangle(root.cols(), root.cols()) = 0;
-    Matrix rows(readings.size(), triangle.cols());
-    rows << seen, misfits;
-    rows = deviations.cwiseMax(least).cwiseInverse().asDiagonal() * rows;
-    numeric::absorb_rows(view(triangle), view(rows));
-    return triangle;
-  };
+  Matrix rows(readings.size(), root.cols() + 1);
+  rows << seen, misfits;
   double& noise = noises[static_cast<Index>(readings.field)];
   const double earlier_noise = noise;
-  const double largest = misfits.cwiseAbs().maxCoeff();
-  double best = infinity;
-  for (double trial = largest;
-       readings.noise.size() == 0 && readings.size() >= 5 && trial > std::max(least, 1e-4 * largest); trial /= 1.3) {
-    const Vector diagonal = triangle_for(Vector::Constant(readings.size(), trial)).diagonal().cwiseAbs();
-    const double cost = static_cast<double>(readings.size()) * std::log(trial) +
-                        diagonal.head(root.cols()).array().log().sum() + square(diagonal[root.cols()]) / 2;
-    if (cost < best) std::tie(best, noise) = std::pair(cost, trial);
-  }
-  const Matrix triangle =
-      triangle_for(readings.noise.size() > 0 ? readings.noise : Vector::Constant(readings.size(), noise));
+  const bool is_stated = readings.noise.size() > 0;
+  if (!is_stated && readings.size() >= 5) noise = likeliest_noise(rows, least).value_or(noise);
+  // With rows scaled to unit noise, the triangle of [I 0; seen misfits] holds the update and the evidence.
+  const Vector deviations = is_stated ? readings.noise : Vector::Constant(readings.size(), noise);
+  rows = deviations.cwiseMax(least).cwiseInverse().asDiagonal() * rows;
+  Matrix triangle = Matrix::Identity(rows.cols(), rows.cols());
+  triangle(root.cols(), root.cols()) = 0;
+  numeric::absorb_rows(view(triangle), view(rows));
   numeric::solve(numeric::Triangle::lower, view(triangle.topLeftCorner(root.cols(), root.cols())).transposed(),
                  view(root).transposed());
   mean += root * triangle.col(root.cols()).head(root.cols());
