@@ -57,6 +57,7 @@ a table drops what no longer holds.)",
     session.protect(list);
     Names names = list.empty() ? session.inputs() : Names();
     std::vector<Dataset> parts;
+    parts.reserve(names.size());
     for (std::size_t i = 0; i < names.size(); ++i)
       parts.push_back(names.size() > 1 ? field::held_lightly(session.read(i)) : session.read(i));
     for (const std::string& line : list.empty() ? Names() : split_lines(io::read_text(list))) {

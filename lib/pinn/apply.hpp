@@ -15,6 +15,6 @@ struct ApplyOptions {
 /// The fields and the learned functions at the rows of a table, beside its other columns. The values are computed as
 /// they are read, and are NaN outside the problem's domain.
 Dataset apply(const Model& model, const Dataset& input, const ApplyOptions& options, Report& report);
-Dataset apply(const Model& model, const Grid& grid, const ApplyOptions& options, Report& report);
+Dataset apply(const Model& model, const Grid& given, const ApplyOptions& options, Report& report);
 
 }  // namespace backsolve::pinn
