@@ -1,6 +1,7 @@
 #include <backsolve/core/array.hpp>
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
+#include <backsolve/core/parallel.hpp>
 #include <backsolve/core/text.hpp>
 
 #include <array>
@@ -36,11 +37,16 @@ template <class T>
 void swap_outer_axes(const T* in, std::size_t in_stride, T* out, std::size_t out_stride, std::size_t rows,
                      std::size_t columns) {
   constexpr std::size_t tile = 32;
-  for (std::size_t top = 0; top < rows; top += tile) {
-    for (std::size_t k = 0; k < columns; ++k) {
-      for (std::size_t i = top; i < std::min(rows, top + tile); ++i) out[k * out_stride + i] = in[i * in_stride + k];
+  const auto copy = [=](Range range) {
+    for (std::size_t top = range.begin; top < range.end; top += tile) {
+      for (std::size_t k = 0; k < columns; ++k) {
+        for (std::size_t i = top; i < std::min(range.end, top + tile); ++i)
+          out[k * out_stride + i] = in[i * in_stride + k];
+      }
     }
-  }
+  };
+  if (rows * columns < 4 * element_grain) return copy({0, rows, 0});
+  parallel_ranges(rows, tile, copy);
 }
 
 }  // namespace

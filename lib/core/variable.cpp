@@ -1,5 +1,6 @@
 #include <backsolve/core/error.hpp>
 #include <backsolve/core/memory.hpp>
+#include <backsolve/core/simd.hpp>
 #include <backsolve/core/variable.hpp>
 
 #include <cmath>
@@ -130,9 +131,15 @@ void require_finite(const Variable& variable, std::size_t first_row, const Array
   visit_type(slab.type(), [&]<class T>() {
     if constexpr (std::is_floating_point_v<T> || is_complex(type_of<T>())) {
       const auto values = slab.values<T>();
-      const auto bad = std::ranges::find_if_not(
-          values, [](T value) { return std::isfinite(std::real(value)) && std::isfinite(std::imag(value)); });
-      if (bad == values.end()) return;
+      const auto is_bad = [](T value) { return !std::isfinite(std::real(value)) || !std::isfinite(std::imag(value)); };
+      int any = 0;  // a loop with no early end can be vectorised
+      with_widest_vectors([&](auto /*width*/) {
+        int found = 0;
+        for (const T value : values) found |= static_cast<int>(is_bad(value));
+        any = found;
+      });
+      if (any == 0) return;
+      const auto bad = std::ranges::find_if(values, is_bad);
       const auto element = first_row * variable.row_size() + static_cast<std::size_t>(bad - values.begin());
       fail("'{}' is NaN or infinite at {} (counted from 0); cut that part away or fill it in", printable(variable.name),
            variable.describe_position(element));
