@@ -18,9 +18,10 @@ export BACKSOLVE_BIN := $(folder)/bin
 within := . "$(folder)/environment.sh" &&
 cxx_files = $(shell find lib tools tests -name '*.[ch]pp')
 
+# Catch2 is installed later than the rest, so one that an earlier step found elsewhere is forgotten.
 define configure
 	@share/setup.sh "$(folder)" $(1)
-	@$(within) cmake -S . -B "$(folder)" -G Ninja --log-level=WARNING $(CMAKE_OPTIONS)
+	@$(within) cmake -S . -B "$(folder)" -G Ninja --log-level=WARNING -UCatch2_DIR $(CMAKE_OPTIONS)
 endef
 
 .PHONY: all demo test bench lint format man install package reproduce sanitize fuzz clean

@@ -32,14 +32,10 @@ Layout get_layout(const Dataset& file) {
   if (layout.levels.empty() || layout.levels.size() != layout.kernels.size()) damaged("kernel");
   const auto is_numbered = [](const std::string& level) { return level.size() >= level_name(0).size(); };
   if (!layout.fidelity.empty() && !std::ranges::all_of(layout.levels, is_numbered)) damaged("level_name");
-  if (!layout.problem.empty() && layout_for({{"", layout.problem}},
-                                            [&] {
-                                              Names all = layout.fields;
-                                              all.insert(all.end(), layout.inputs.begin(), layout.inputs.end());
-                                              return all;
-                                            }())
-                                         .inputs != layout.inputs)
-    damaged("problem");
+  if (layout.problem.empty()) return layout;
+  Names columns = layout.fields;
+  columns.insert(columns.end(), layout.inputs.begin(), layout.inputs.end());
+  if (layout_for({{"", layout.problem}}, columns).inputs != layout.inputs) damaged("problem");
   return layout;
 }
 

@@ -284,7 +284,7 @@ bool MeshModel::advance(Vector& state, double time, double interval, std::size_t
     if ((columns.size() == 0 || together > 1) && step(y, now, length) == nullptr) return false;
     y = stages_[2];
   }
-  state = y(state_rows_, 0);
+  state = y.col(0)(state_rows_);
   if (tangents != nullptr) tangents->columns = columns(state_rows_, Eigen::indexing::all);
   return true;
 }

@@ -3,6 +3,7 @@
 #include <backsolve/core/number.hpp>
 
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <vector>
 

@@ -53,10 +53,8 @@ Tensor wavelet_network(nn::Pass& pass, const Network& network, const Tensor& sta
   Tensor f = start;
   for (std::size_t level = 0; level < levels.size(); ++level) {
     const auto& [smooth, detail] = levels[level];
-    const std::vector<inverse::Psf::Factors> bands =
-        network.problem.is_signals()
-            ? std::vector<inverse::Psf::Factors>{{{1}, detail}}
-            : std::vector<inverse::Psf::Factors>{{smooth, detail}, {detail, smooth}, {detail, detail}};
+    std::vector<inverse::Psf::Factors> bands{{smooth, detail}, {detail, smooth}, {detail, detail}};
+    if (network.problem.is_signals()) bands.assign(1, {{1}, detail});
     for (std::size_t band = 0; band < bands.size(); ++band) {
       const std::string name = fmt::format("band_{}_{}", level, band);
       const Operator& filter = pass.kept(name + describe(extent.shape()), [&] {

@@ -213,8 +213,8 @@ std::vector<double> step_times(double start, double end, double step) {
 Dataset step_through(const Dataset& input, const StepOptions& options, Report& report) {
   const std::optional<StoredState> earlier = StoredState::of(input);
   if (options.problem.empty() && !earlier) fail_usage("needs an equation: -e 'u_t = ...' or -f FILE");
-  const std::vector<equation::Source> sources =
-      options.problem.empty() ? std::vector<equation::Source>{{"", earlier->problem}} : options.problem;
+  std::vector<equation::Source> sources = options.problem;
+  if (sources.empty()) sources.push_back({"", earlier->problem});
   const equation::Problem problem = equation::parse_problem(sources);
   const integrate::Evolution evolution(problem, earlier ? earlier->ranges.size() : dimensions_in(input, problem));
   integrate::require_determined(evolution);
