@@ -84,7 +84,7 @@ class Course {
                           ? scene
                           : Extent{side(scene.rows, psf.extent.rows, 64),
                                    side(scene.columns, psf.extent.columns, scene.rows == 1 ? 1024 : 64)};
-    variation.mirrors = !network_.design.dense && calibration_.is_explained && psf.is_symmetric() && scene.rows > 1 ;
+    variation.mirrors = !network_.design.dense && calibration_.is_explained && psf.is_symmetric() && scene.rows > 1;
     const Array taps = Array::of(psf.values, psf.extent.shape());
     variation.transposes = variation.mirrors && variation.patch.rows == variation.patch.columns &&
                            psf.extent.rows == psf.extent.columns &&

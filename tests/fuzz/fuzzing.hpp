@@ -30,7 +30,7 @@ inline backsolve::io::FilePointer file_with(std::string_view bytes) {
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
   backsolve::set_thread_count(1);
   setenv("BACKSOLVE_MEMORY_GB", "0.2", 1);
-return 0;
+  return 0;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
