@@ -68,7 +68,11 @@ def clocks():
     wave = "ngp-cases/wave.csv -e 'u_tt = u_xx; x in [0, 1]; u = 0 at boundary' --to 1"
     heat = "ngp-cases/heat.csv -e 'u_t = u_xx + u_yy; x in [0, 1]; y in [0, 1]; u = 0 at x = 0; u = 0 at x = 1; u = 0 at y = 0; u_y = 0 at y = 1' --to 0.2"
     jobs = [
-        (f"Burgers pair, {scheme}", f"hpm-identify hpm-pairs/burgers.csv -e {burgers} --scheme {scheme}", 0.3)
+        (f"{name} pair, {scheme}", f"hpm-identify hpm-pairs/{name.lower()}.csv -e {equation} --scheme {scheme}", 0.3)
+        for name, equation in (
+            ("Burgers", burgers),
+            ("Kuramoto-Sivashinsky", "'u_t + a*u*u_x + b*u_xx + c*u_xxxx = 0'"),
+        )
         for scheme in ("flow", "midpoint", "backward-euler")
     ]
     jobs += [

@@ -87,6 +87,13 @@ JOBS = [
     ("net-train seen.h5", "--truth truth.h5 --iterations 20"),
 ]
 
+# The tools without an input: (command, its sizes)
+MAKERS = [
+    ("field-synth --size {}", ("150x110", "630x470", "2000x1500")),
+    ("arrayforward --source x=0.2,z=1 --noise 60 --duration {}", (0.2, 3, 30)),
+    ("pde-solve -f small/burgers.pde --grid t=0:10:{}", (1, 0.01, 0.001)),
+]
+
 
 def seconds(command):
     command = f"{command} -q -o out || test $? = 3"
@@ -119,6 +126,9 @@ for start, options in JOBS:
         f" {piped:7.3f} {alone:7.3f}",
         flush=True,
     )
+for command, sizes in MAKERS:
+    if os.environ.get("JOBS", "") in command:
+        print(f"{command:58}", *(f"{seconds(command.format(size)):6.3f} " for size in sizes), flush=True)
 for path in ("large/stack.h5", "large/rows.csv"):
     print(
         f"copying {path}, {os.path.getsize(path) / 1e6:.0f} MB: {best_time(lambda p=path: shell(f'dd if={p} of=large/out bs=4M'), 1)[0]:.2f} s"
