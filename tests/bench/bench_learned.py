@@ -88,7 +88,8 @@ def lista_speed(matrix):
             return job
 
         theirs, found = quickest(make_job, network, 2)
-        seconds = product_time("net-apply -q --model timed.h5 test.h5:g -o ours.h5", 3)
+        # A network that has trained so briefly can blow up on a few samples, and says so.
+        seconds = product_time("net-apply -q --model timed.h5 test.h5:g -o ours.h5 || test $? = 3", 3)
         difference = 10 ** (decibels(load("ours.h5"), found) / 20)
         show(f"LISTA, {structure}: 20,000 samples", "PyTorch", seconds, theirs, 2, difference)
         show("  a step of 128", "PyTorch", ours, their_step(network, g[:128] / scale, f[:128] / scale), 2, difference)
